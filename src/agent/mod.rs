@@ -1,0 +1,4 @@
+//! The program that runs on a node between two holders.
+
+pub mod disk;
+pub mod init;

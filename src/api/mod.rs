@@ -1,0 +1,49 @@
+//! The resources of `multios.dev/v1alpha1`, and how the roles watch and write them.
+
+#![expect(clippy::duplicated_attributes, reason = "printer columns share their type")]
+
+mod access_request;
+mod compute_cluster;
+mod compute_node;
+mod crds;
+mod identity;
+mod mirror;
+mod node_assignment;
+mod node_image;
+mod propagation_tree;
+mod reservation;
+mod session;
+mod standing;
+mod writer;
+
+pub use access_request::{AccessRequest, AccessRequestSpec, AccessRequestStatus, Verb};
+pub use compute_cluster::{
+    AddressPool, BootNetwork, ComputeCluster, ComputeClusterSpec, ComputeClusterStatus, Policy,
+};
+pub use compute_node::{
+    Bmc, ComputeNode, ComputeNodeSpec, ComputeNodeStatus, NodeState, OtherDisks, RootDeviceHints,
+};
+pub use crds::definitions;
+pub use identity::Identity;
+pub use mirror::{Changes, Key, Kind, Mirror, Objects};
+pub use node_assignment::{
+    BootTarget, Deployment, DiskState, Hardware, Holder, NodeAssignment, NodeAssignmentSpec,
+    NodeAssignmentStatus, Step,
+};
+pub use node_image::{
+    ImageSource, NodeImage, NodeImageSpec, NodeImageStatus, ReadinessProbe, StoredImage, Upload,
+};
+pub use propagation_tree::{Exclusion, PropagationTree, PropagationTreeSpec, PropagationTreeStatus};
+pub use reservation::{NodeRequest, OnEnd, Reservation, ReservationSpec, ReservationStatus};
+pub use session::{NodeFault, Phase, Session, SessionSpec, SessionStatus};
+pub use standing::{Health, Reported, Standing, Verdict};
+pub use writer::{WriteError, Writer};
+
+/// Holds an object until its controller has let go of what it stands for.
+pub const FINALIZER: &str = "multios.dev/release";
+/// On a Session: the Reservation that it grants.
+pub const RESERVATION_LABEL: &str = "multios.dev/reservation";
+/// On a Reservation: when its grant ends. A Reservation is granted once.
+pub const GRANTED_ANNOTATION: &str = "multios.dev/granted-until";
+/// On a Session: when it was seen to end. It stays ended, whatever the clock does.
+pub const ENDED_ANNOTATION: &str = "multios.dev/ended";

@@ -1,0 +1,195 @@
+//! The record of one node. Creating it is adoption; a claim is a compare-and-swap on it.
+
+use kube::{CustomResource, KubeSchema};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use std::net::Ipv4Addr;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+
+use super::{ComputeNodeSpec, ReadinessProbe, Standing, StoredImage, standing::reported};
+use crate::model::{
+    BmcAddress, Digest, DiskInfo, Epoch, Fault, ImageRef, Inventory, MacAddress, Name, Rank, Report,
+};
+
+/// What the node is for, and how far it has got. The operator writes this before it acts.
+#[skip_serializing_none]
+#[derive(CustomResource, KubeSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[kube(group = "multios.dev", version = "v1alpha1", kind = "NodeAssignment", shortname = "na")]
+#[kube(status = "NodeAssignmentStatus", doc = "The record of one node. `multios node adopt` creates it.")]
+#[kube(printcolumn(name = "Step", type_ = "string", json_path = ".spec.step"))]
+#[kube(printcolumn(name = "Epoch", type_ = "integer", json_path = ".spec.epoch"))]
+#[kube(printcolumn(name = "Session", type_ = "string", json_path = ".spec.holder.session"))]
+#[kube(printcolumn(name = "Fault", type_ = "string", json_path = ".spec.fault.reason"))]
+#[x_kube(validation = Rule::new("self.epoch >= oldSelf.epoch").message("an epoch never goes back"))]
+#[serde(rename_all = "camelCase")]
+pub struct NodeAssignmentSpec {
+    /// When an admin adopted the node.
+    pub adopted_at: Timestamp,
+    /// The machine that was adopted. If it changes, the node must be adopted again.
+    pub hardware: Hardware,
+    /// Its address on the boot network.
+    pub address: Option<Ipv4Addr>,
+    /// The Session that has claimed the node. Without one, the node is for the default image.
+    pub holder: Option<Holder>,
+    /// The image that the node runs or is getting.
+    pub image: Option<Deployment>,
+    /// Raised for each attempt at a changeover. Older tokens and reports are void.
+    pub epoch: Epoch,
+    /// Where the changeover stands. The boot file and the agent's job follow from it.
+    pub step: Step,
+    /// When the step runs out of time.
+    pub deadline: Option<Timestamp>,
+    /// How many attempts at this changeover have failed.
+    #[serde(default)]
+    #[schemars(with = "i32", range(min = 0, max = 255))]
+    pub failures: u8,
+    /// What is on the disk.
+    pub disk: DiskState,
+    /// What holds the node up.
+    pub fault: Option<Fault>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Hardware {
+    /// The MAC address at adoption.
+    #[serde(rename = "bootMACAddress")]
+    pub boot_mac_address: MacAddress,
+    /// The BMC's address at adoption.
+    pub bmc_address: BmcAddress,
+    /// The SMBIOS system UUID, from the first check-in.
+    pub system_uuid: Option<String>,
+    /// The disk that images are written to, from the last check-in.
+    pub disk: Option<DiskInfo>,
+    /// The further disks that the job erases.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scratch_disks: Vec<DiskInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Holder {
+    /// The Session's id.
+    pub id: Digest,
+    /// The Session's namespace.
+    pub project: Name,
+    /// The Session's name.
+    pub session: Name,
+    /// The node's place in the Session.
+    pub rank: Rank,
+    /// When the claim ends, even if the Session has gone missing.
+    pub end: Timestamp,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Deployment {
+    /// The NodeImage, as NAMESPACE/NAME.
+    pub name: ImageRef,
+    #[serde(flatten)]
+    pub stored: StoredImage,
+    /// How to tell that the node is up.
+    pub readiness_probe: Option<ReadinessProbe>,
+}
+
+// A changeover runs through these in order, from `ShuttingDown` to `Up`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Step {
+    Adopted,
+    ShuttingDown,
+    PoweringOff,
+    BootingAgent,
+    Writing,
+    Restarting,
+    BootingDisk,
+    Up,
+    Quarantined,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum DiskState {
+    Unknown,
+    Dirty,
+    Written,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BootTarget {
+    Agent,
+    Disk,
+}
+
+impl NodeAssignmentSpec {
+    /// The record of a node whose disk may be erased.
+    pub fn adopted(node: &ComputeNodeSpec, epoch: Epoch, now: Timestamp) -> Self {
+        Self {
+            adopted_at: now,
+            hardware: Hardware {
+                boot_mac_address: node.boot_mac_address,
+                bmc_address: node.bmc.address.clone(),
+                system_uuid: None,
+                disk: None,
+                scratch_disks: Vec::new(),
+            },
+            address: None,
+            holder: None,
+            image: None,
+            epoch,
+            step: Step::Adopted,
+            deadline: None,
+            failures: 0,
+            disk: DiskState::Unknown,
+            fault: None,
+        }
+    }
+
+    /// Both steps that boot the agent come after a confirmed power-off.
+    pub fn boot_target(&self) -> BootTarget {
+        match self.step {
+            Step::BootingAgent | Step::Writing => BootTarget::Agent,
+            _ => BootTarget::Disk,
+        }
+    }
+
+    /// Whether the node has yet to get its image.
+    pub fn awaits_image(&self) -> bool {
+        matches!(self.step, Step::ShuttingDown | Step::PoweringOff | Step::BootingAgent | Step::Writing)
+    }
+
+    /// The PropagationTree that brings the image. Two holders never share one.
+    pub fn tree_name(&self) -> Option<String> {
+        let image = self.image.as_ref()?.stored.digest.short();
+        let holder = self.holder.as_ref().map_or("default".to_owned(), |holder| holder.id.short());
+        Some(format!("{holder}-{image}"))
+    }
+}
+
+/// What the agent said. The image server writes this.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeAssignmentStatus {
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// The epoch that the rest belongs to.
+    pub epoch: Option<Epoch>,
+    /// The fingerprint of the key that checked in. A second key voids the epoch.
+    pub agent_key: Option<Digest>,
+    /// What the agent found.
+    pub inventory: Option<Inventory>,
+    /// How its job ended.
+    pub report: Option<Report>,
+}
+
+impl NodeAssignment {
+    /// What the agent of the current epoch said, if it has checked in.
+    pub fn agent(&self) -> Option<&NodeAssignmentStatus> {
+        self.status.as_ref().filter(|status| status.epoch == Some(self.spec.epoch))
+    }
+}
+
+reported!(NodeAssignment, NodeAssignmentStatus);

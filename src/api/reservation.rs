@@ -1,0 +1,88 @@
+//! A wish: how many nodes, when, which image.
+
+use kube::{CustomResource, KubeSchema};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+
+use super::{Phase, Standing, standing::reported};
+use crate::model::{ImageRef, NodeSet, Period};
+
+/// What is asked for.
+#[skip_serializing_none]
+#[derive(CustomResource, KubeSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[kube(group = "multios.dev", version = "v1alpha1", kind = "Reservation", namespaced, shortname = "rsv")]
+#[kube(status = "ReservationStatus", doc = "A request for nodes that run an image for a time.")]
+#[kube(validation = Rule::new("size(self.metadata.name) <= 63").message("the name must be at most 63 characters"))]
+#[kube(printcolumn(name = "Image", type_ = "string", json_path = ".spec.image"))]
+#[kube(printcolumn(name = "Nodes", type_ = "string", json_path = ".status.nodes"))]
+#[kube(printcolumn(name = "Start", type_ = "string", json_path = ".status.start"))]
+#[kube(printcolumn(name = "End", type_ = "string", json_path = ".status.end"))]
+#[x_kube(validation = Rule::new("has(self.duration) != has(self.end)").message("give either duration or end"))]
+#[serde(rename_all = "camelCase")]
+pub struct ReservationSpec {
+    /// The NodeImage to run: NAME, or NAMESPACE/NAME for a shared image.
+    pub image: ImageRef,
+    /// Which nodes.
+    pub nodes: NodeRequest,
+    /// When the booking starts (RFC 3339). The default is as soon as possible.
+    pub start: Option<Timestamp>,
+    /// How long the booking lasts, such as 90m, 1h30m or 2d.
+    pub duration: Option<Period>,
+    /// When the booking ends (RFC 3339), instead of a duration.
+    pub end: Option<Timestamp>,
+    /// What becomes of the disks at the end.
+    #[serde(default)]
+    #[x_kube(validation = OnEnd::rule())]
+    pub on_end: OnEnd,
+}
+
+#[skip_serializing_none]
+#[derive(KubeSchema, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[x_kube(validation = Rule::new("has(self.count) != has(self.names)").message("give either count or names"))]
+pub struct NodeRequest {
+    /// How many nodes.
+    #[schemars(with = "Option<i32>", range(min = 1))]
+    pub count: Option<u32>,
+    /// These very nodes, as names or ranges such as node[1-4]. Ranks follow the list's order.
+    #[schemars(length(min = 1, max = 5000))]
+    pub names: Option<Vec<NodeSet>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum OnEnd {
+    #[default]
+    Save,
+    Discard,
+}
+
+impl OnEnd {
+    pub(super) fn rule() -> kube::core::Rule {
+        kube::core::Rule::new("self == 'Discard'").message(
+            "disks cannot be saved yet: set onEnd: Discard to accept that they are erased at the end",
+        )
+    }
+}
+
+/// What was granted, or why not.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReservationStatus {
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// The phase of its Session.
+    pub phase: Option<Phase>,
+    /// The granted nodes.
+    pub nodes: Option<NodeSet>,
+    /// The granted start.
+    pub start: Option<Timestamp>,
+    /// The granted end.
+    pub end: Option<Timestamp>,
+    /// When the nodes should be up: the start, or one changeover later.
+    pub expected_ready_at: Option<Timestamp>,
+}
+
+reported!(Reservation, ReservationStatus);

@@ -1,0 +1,8 @@
+//! lab
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub async fn run(command: Command) -> anyhow::Result<()> {
+    match command {}
+}

@@ -1,0 +1,74 @@
+//! The two command lines: parse arguments, start the work, print.
+
+mod environment;
+mod lab;
+mod receive;
+mod store;
+
+use std::{io::IsTerminal, process::ExitCode};
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+/// Share one bare-metal cluster between many operating systems.
+#[derive(Parser)]
+#[command(name = "multios", version)]
+enum Multios {
+    /// Work with disk images.
+    #[command(subcommand)]
+    Image(store::Command),
+    /// The management environment, which nodes boot over the network.
+    #[command(subcommand)]
+    Environment(environment::Command),
+    /// A virtual cluster on this machine.
+    #[command(subcommand)]
+    Lab(lab::Command),
+}
+
+/// Writes a node's disk. As process 1, it is the init of the management environment.
+#[derive(Parser)]
+#[command(name = "multios-agent", version)]
+enum Agent {
+    /// Write a disk from `multios image send`.
+    Receive(receive::Command),
+}
+
+pub fn multios() -> ExitCode {
+    run(async {
+        match Multios::parse() {
+            Multios::Image(command) => store::run(command).await,
+            Multios::Environment(command) => environment::run(command).await,
+            Multios::Lab(command) => lab::run(command).await,
+        }
+    })
+}
+
+pub fn agent() -> ExitCode {
+    run(async {
+        match Agent::parse() {
+            Agent::Receive(command) => receive::run(command).await,
+        }
+    })
+}
+
+fn run(work: impl Future<Output = anyhow::Result<()>>) -> ExitCode {
+    let filter = EnvFilter::try_from_env("MULTIOS_LOG").unwrap_or_else(|_| "warn,multios=info".into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(work);
+        // A thread that is stuck on a dead disk must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
