@@ -1,0 +1,5 @@
+//! End-to-end tests: the real programs in a lab. They need root and `make setup`.
+
+mod harness;
+mod lab;
+mod scenarios;

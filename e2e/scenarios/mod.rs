@@ -1,0 +1,1 @@
+//! What researchers and admins do with a cluster.
