@@ -1,0 +1,4 @@
+//! Reset and network boot against real peers on loopback.
+
+mod ipmi;
+mod ipmi_sim;
