@@ -47,6 +47,14 @@ pub enum Command {
     Down(Place),
     #[command(hide = true)]
     Supervise(Place),
+    #[command(hide = true)]
+    Firmware {
+        #[command(flatten)]
+        place: Place,
+        node: u8,
+        #[arg(long)]
+        from_disk: bool,
+    },
 }
 
 pub async fn run(command: Command) -> anyhow::Result<()> {
@@ -62,6 +70,9 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             false => println!("There is no lab in {}.", dir.display()),
         },
         Command::Supervise(place) => lab::supervise(&place.dir).await?,
+        Command::Firmware { place, node, from_disk } => {
+            lab::firmware(&place.dir, Node(node), from_disk).await?
+        }
     }
     Ok(())
 }

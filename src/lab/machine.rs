@@ -58,26 +58,19 @@ impl Machine {
             return Ok(());
         }
         let (folder, node, part) = (&self.folder, self.node, Part::Machine(self.node));
-        let usual = self.usual_boot_device();
-        let first = self.next_boot.take().unwrap_or(usual);
+        let (usual, next) = (self.usual_boot_device(), self.next_boot.take());
         let child = match &self.board {
-            Board::Qemu(accelerator) => {
-                let child =
-                    part.prepare(folder, qemu::command(folder, node, *accelerator, first)?)?.spawn()?;
-                let child = self.running.insert(child);
-                qemu::set_later_boots(child, usual)?;
-                child
-            }
+            Board::Qemu(accelerator) => qemu::start(folder, node, *accelerator, usual, next)?,
             Board::Process(network) => {
                 let mut command = part.prepare(folder, programs::multios())?;
                 command.args(["lab", "firmware", &node.0.to_string()]).arg("--dir").arg(folder.root());
-                command.args((first == BootDevice::Disk).then_some("--from-disk"));
+                command.args((next.unwrap_or(usual) == BootDevice::Disk).then_some("--from-disk"));
                 let serial = append_to(&folder.serial(node))?;
                 command.stdout(serial.try_clone()?).stderr(serial);
-                self.running.insert(network.enter(|| spawn_contained(&mut command))?)
+                network.enter(|| spawn_contained(&mut command))?
             }
         };
-        write_pid_file(&folder.pid_file(part), child)
+        write_pid_file(&folder.pid_file(part), self.running.insert(child))
     }
 
     /// A file stands in for a system that has put its own entry first in the firmware's boot order.
@@ -109,8 +102,9 @@ impl Machine {
     pub fn press_power_button(&mut self) -> anyhow::Result<()> {
         match (self.is_on()?, &mut self.running, &self.board) {
             (true, Some(child), Board::Qemu(_)) => qemu::press_power_button(child),
-            (true, Some(child), Board::Process(_)) => Ok(kill_process(Pid::from_child(child), Signal::TERM)?),
-            _ => Ok(()),
+            (true, Some(child), Board::Process(_)) => kill_process(Pid::from_child(child), Signal::TERM)?,
+            _ => {}
         }
+        Ok(())
     }
 }

@@ -7,12 +7,15 @@
 mod blueprint;
 mod bmc;
 mod cluster;
+mod firmware;
 mod folder;
+mod guest;
 mod isolation;
 mod kubernetes;
 mod lock;
 mod machine;
 mod network;
+mod nvram;
 mod programs;
 mod qemu;
 mod service;
@@ -24,6 +27,7 @@ use std::{convert::Infallible, ffi::OsString, os::unix::process::CommandExt, pat
 use anyhow::{Context, ensure};
 
 pub use blueprint::{Kind, Node, Shape};
+pub use firmware::firmware;
 pub use folder::Folder;
 pub use network::Host;
 pub use programs::command;

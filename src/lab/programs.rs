@@ -12,9 +12,10 @@ use anyhow::{Context, ensure};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 use super::blueprint::{Kind, Shape};
+use crate::netboot::environment::Kernel;
 
 /// Where `make setup` puts what it cannot install as a package.
-pub const TOOLS: &str = "/usr/local/lib/multios-lab";
+const TOOLS: &str = "/usr/local/lib/multios-lab";
 
 /// Programs and files, each with where it comes from.
 type Needs = &'static [(&'static str, &'static str)];
@@ -31,6 +32,7 @@ const CLUSTER: Needs = &[
     ("busybox", "the package busybox-static"),
     ("dropbear", "the package dropbear-bin"),
     ("ssh-keygen", "the package openssh-client"),
+    ("/usr/lib/ipxe/undionly.kpxe", "the package ipxe"),
     ("sgdisk", "the package gdisk"),
     ("mformat", "the package mtools"),
     ("mke2fs", "the package e2fsprogs"),
@@ -77,6 +79,12 @@ pub fn multios() -> Command {
     let mut command = Command::new("/proc/self/exe");
     command.arg0("multios");
     command
+}
+
+/// The distribution's kernel, unpacked but not installed.
+pub fn kernel() -> anyhow::Result<Kernel> {
+    Kernel::newest_under(&Path::new(TOOLS).join("kernel"))
+        .context("the guests' kernel is missing: `make setup` unpacks it")
 }
 
 pub fn agent() -> anyhow::Result<PathBuf> {

@@ -1,17 +1,19 @@
 //! A `vm` node's hardware.
 
-use std::{
-    fs,
-    io::Write,
-    path::Path,
-    process::{Child, Command},
-};
+use std::{fs, io::Write, path::Path, process::Child};
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{blueprint::Node, folder::Folder, machine::BootDevice, programs};
+use super::{
+    blueprint::Node,
+    folder::Folder,
+    machine::BootDevice,
+    nvram::{self, DISK_SLOT, NETWORK_SLOT},
+    programs,
+    service::Part,
+};
 use crate::model::BootMode;
 
 pub const PROGRAM: &str = "qemu-system-x86_64";
@@ -42,57 +44,62 @@ impl Accelerator {
             Self::Kvm => "kvm -cpu host",
             Self::Emulation => "tcg",
         };
-        format!("-accel {accelerator} -machine q35 -m 1024 -nodefaults -display none")
+        format!("-accel {accelerator} -machine q35,graphics=off -m 1024 -nodefaults -display none")
     }
 }
 
-pub fn command(
+/// Starts the guest. It boots from `next`, once, and otherwise tries `usual` first.
+pub fn start(
     folder: &Folder,
     node: Node,
     accelerator: Accelerator,
-    first: BootDevice,
-) -> anyhow::Result<Command> {
-    let (uuid, mac, disk_index) = (node.uuid(), node.mac(), disk_boot_index(first));
-    let mut flags = format!(
-        "{} -name {node} -uuid {uuid} -smbios type=1,serial={node} -qmp stdio -device virtio-rng-pci
+    usual: BootDevice,
+    next: Option<BootDevice>,
+) -> anyhow::Result<Child> {
+    let (uuid, mac) = (node.uuid(), node.mac());
+    let first = next.unwrap_or(usual);
+    let firmware = match node.boot_mode() {
+        BootMode::Legacy => format!(
+            "-global virtio-net-pci.bootindex={NETWORK_BOOT_INDEX} -global virtio-blk-pci.bootindex={}",
+            disk_boot_index(first)
+        ),
+        BootMode::Uefi => {
+            let mut variables = fs::read(UEFI_VARIABLES).context(UEFI_VARIABLES)?;
+            nvram::fill(&mut variables, mac, usual, next)?;
+            fs::write(folder.run().join(format!("{node}.nvram")), variables)?;
+            // Without an option ROM, the firmware's own network boot runs, as on a server.
+            format!(
+                "-global virtio-net-pci.romfile= -drive if=pflash,format=raw,readonly=on,file={UEFI_CODE}
+                 -drive if=pflash,format=raw,file={node}.nvram"
+            )
+        }
+    };
+    let flags = format!(
+        "{} {firmware} -name {node} -uuid {uuid} -qmp stdio -device virtio-rng-pci,addr=1
          -chardev file,id=serial,append=on,path=../serial/{node}.log -serial chardev:serial
          -drive if=none,id=drive,format=raw,cache=unsafe,discard=unmap,file=../disks/{node}.raw
-         -device virtio-blk-pci,id=disk,drive=drive,serial={node}-disk,bootindex={disk_index}
+         -device virtio-blk-pci,id=disk,addr={DISK_SLOT},drive=drive,serial={node}-disk
          -netdev tap,id=net,ifname={node},script=no,downscript=no
-         -device virtio-net-pci,netdev=net,mac={mac},bootindex={NETWORK_BOOT_INDEX}",
+         -device virtio-net-pci,addr={NETWORK_SLOT},netdev=net,mac={mac}",
         accelerator.base_flags(),
     );
-    if node.boot_mode() == BootMode::Uefi {
-        let variables = folder.run().join(format!("{node}.nvram"));
-        if !variables.exists() {
-            fs::copy(UEFI_VARIABLES, variables)?;
-        }
-        // Without an option ROM, the firmware's own network boot runs, as on a server.
-        flags += &format!(
-            ",romfile= -drive if=pflash,format=raw,readonly=on,file={UEFI_CODE}
-             -drive if=pflash,format=raw,file={node}.nvram
-             -fw_cfg name=opt/org.tianocore/IPv6PXESupport,string=n"
+    let mut command = Part::Machine(node).prepare(folder, programs::command(PROGRAM)?)?;
+    let mut qemu = command.args(flags.split_whitespace()).spawn()?;
+    tell(&mut qemu, "qmp_capabilities", json!({}));
+    if node.boot_mode() == BootMode::Legacy && first != usual {
+        // The BIOS gets its order at each reset, and the first has passed when QEMU reads this.
+        let index = disk_boot_index(usual);
+        tell(
+            &mut qemu,
+            "qom-set",
+            json!({"path": "/machine/peripheral/disk", "property": "bootindex", "value": index}),
         );
     }
-    let mut command = programs::command(PROGRAM)?;
-    command.args(flags.split_whitespace());
-    Ok(command)
+    Ok(qemu)
 }
 
-/// QEMU hands its boot order to the firmware at each reset. The first has passed by the time it
-/// reads this, so a reboot by the guest is free of the override.
-pub fn set_later_boots(qemu: &mut Child, first: BootDevice) -> anyhow::Result<()> {
-    tell(qemu, "qmp_capabilities", json!({}))?;
-    let index = disk_boot_index(first);
-    tell(
-        qemu,
-        "qom-set",
-        json!({"path": "/machine/peripheral/disk", "property": "bootindex", "value": index}),
-    )
-}
-
-pub fn press_power_button(qemu: &mut Child) -> anyhow::Result<()> {
-    tell(qemu, "system_powerdown", json!({}))
+pub fn press_power_button(qemu: &mut Child) {
+    tell(qemu, "system_powerdown", json!({}));
 }
 
 fn disk_boot_index(first: BootDevice) -> u8 {
@@ -102,8 +109,9 @@ fn disk_boot_index(first: BootDevice) -> u8 {
     }
 }
 
-/// The answers go to the node's log.
-fn tell(qemu: &mut Child, command: &str, arguments: Value) -> anyhow::Result<()> {
-    let monitor = qemu.stdin.as_mut().context("QEMU has no monitor")?;
-    Ok(writeln!(monitor, "{}", json!({"execute": command, "arguments": arguments}))?)
+/// The answers go to the node's log. A QEMU that has ended hears nothing, and reads as off.
+fn tell(qemu: &mut Child, command: &str, arguments: Value) {
+    if let Some(monitor) = &mut qemu.stdin {
+        writeln!(monitor, "{}", json!({"execute": command, "arguments": arguments})).ok();
+    }
 }

@@ -5,23 +5,30 @@ use std::{
     os::unix::process::CommandExt,
     path::Path,
     process::{Child, ChildStdin},
+    thread,
     time::Duration,
 };
 
 use anyhow::{Context, anyhow};
-use tokio::signal::unix::{SignalKind, signal};
+use futures::future::try_join_all;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::spawn_blocking,
+};
 
 use super::{
     blueprint::{Endpoints, Kind, Shape},
-    cluster,
+    cluster::{self, IMAGE_NAMESPACE},
     folder::Folder,
+    guest,
     isolation::{spawn_contained, write_pid_file},
     kubernetes, lock,
     programs::{self, tail},
     qemu::Accelerator,
-    service::Part,
+    service::{ENVIRONMENT, Part},
     supervisor::Cue,
 };
+use crate::netboot::environment::{self, Sources};
 
 /// Returns once every node is adopted and runs the default image.
 pub async fn up(dir: &Path, shape: Shape, progress: impl Fn(&str)) -> anyhow::Result<Folder> {
@@ -87,18 +94,63 @@ impl Cues {
 }
 
 async fn furnish(folder: &Folder, mut cues: Cues, progress: &impl Fn(&str)) -> anyhow::Result<()> {
-    let client = cluster::connect(folder).await?;
-    cues.give(Cue::StartControllerManager)?;
-    if let Shape::Cluster { kind, .. } = folder.shape() {
-        cluster::describe(&client, folder, kind).await?;
-        let kernel = Path::new(programs::TOOLS).join("kernel/boot/vmlinuz");
-        programs::agent()?;
-        cues.give(Cue::StartCluster(if kind == Kind::Vm {
-            Accelerator::probe(&kernel)?
-        } else {
-            Accelerator::Emulation
-        }))?;
-        cluster::await_default(&client, progress).await?;
-    }
+    let control_plane = async {
+        let client = cluster::connect(folder).await?;
+        cues.give(Cue::StartControllerManager)?;
+        anyhow::Ok(client)
+    };
+    let Shape::Cluster { kind, nodes } = folder.shape() else {
+        control_plane.await?;
+        return cues.give(Cue::StayUp);
+    };
+
+    progress("Building the management environment and two small images");
+    let (client, accelerator) = tokio::try_join!(control_plane, build(folder, kind))?;
+    cluster::describe(&client, folder, kind).await?;
+    progress(match (kind, accelerator) {
+        (Kind::Process, _) => "Starting MultiOS and the BMCs of the process nodes",
+        (Kind::Vm, Accelerator::Kvm) => "Starting MultiOS and the BMCs of the QEMU nodes, which use KVM",
+        (Kind::Vm, Accelerator::Emulation) => {
+            "Starting MultiOS and the BMCs of the QEMU nodes (no working KVM: emulated)"
+        }
+    });
+    cues.give(Cue::StartCluster(accelerator))?;
+
+    progress("Uploading public/default and public/demo");
+    // Nothing would answer the probe on a process node.
+    let probe = if kind == Kind::Vm { format!("--probe-port {}", guest::SSH_PORT) } else { String::new() };
+    let upload = |name| {
+        multios(
+            folder,
+            format!("image upload {name}.raw --name {name} -n {IMAGE_NAMESPACE} --shared-with * {probe}"),
+        )
+    };
+    try_join_all(guest::IMAGES.map(upload)).await?;
+
+    progress("Adopting the nodes, which installs the default image");
+    multios(folder, format!("node adopt node[1-{nodes}] --erase")).await?;
+    cluster::await_default(&client, progress).await?;
     cues.give(Cue::StayUp)
+}
+
+/// Builds what the nodes boot, and finds out how they can run.
+async fn build(folder: &Folder, kind: Kind) -> anyhow::Result<Accelerator> {
+    let folder = folder.clone();
+    let work = move || {
+        let sources = Sources { kernel: programs::kernel()?, agent: programs::agent()? };
+        thread::scope(|scope| {
+            let probe = (kind == Kind::Vm).then(|| scope.spawn(|| Accelerator::probe(&sources.kernel.image)));
+            environment::build(&sources, &folder.run().join(ENVIRONMENT))?;
+            guest::build(&folder, &sources.kernel)?;
+            probe.and_then(|probe| probe.join().ok()).unwrap_or(Ok(Accelerator::Emulation))
+        })
+    };
+    spawn_blocking(work).await?
+}
+
+/// Runs one of our own commands, as an admin would.
+async fn multios(folder: &Folder, words: String) -> anyhow::Result<()> {
+    let mut command = programs::multios();
+    command.args(words.split_whitespace()).current_dir(folder.run()).env("KUBECONFIG", folder.kubeconfig());
+    spawn_blocking(move || programs::run(&mut command)).await?
 }
