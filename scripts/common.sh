@@ -1,6 +1,14 @@
 # shellcheck shell=bash
 # What the scripts in this folder share.
 
+# What is not a package goes here, where the lab looks too: see src/lab/programs.rs.
+export tools=/usr/local/lib/multios-lab
+
+# The folder of the debug build.
+built() {
+  cargo metadata --no-deps --format-version 1 | sed -E 's|.*"target_directory":"([^"]*)".*|\1/debug|'
+}
+
 say() {
   printf '\n==> %s\n' "$*"
 }
