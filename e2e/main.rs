@@ -2,4 +2,5 @@
 
 mod harness;
 mod lab;
+mod qemu;
 mod scenarios;
