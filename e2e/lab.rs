@@ -107,7 +107,7 @@ fn an_up_that_fails_names_the_cause_and_leaves_nothing() {
         .succeeds();
     fs::set_permissions(&broken, fs::Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}:/usr/bin:/bin", lab.scratch().display());
-    let error = lab.command("up").arg("--control-plane-only").env("PATH", path).fails();
+    let error = lab.command("up").args(ONE_NODE).env("PATH", path).fails();
     assert!(error.contains("etcd ended") && error.contains("out of space"), "{error}");
     assert_gone(&lab);
     assert!(!lab.scratch().join("new").exists());

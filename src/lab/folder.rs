@@ -84,7 +84,9 @@ impl Folder {
 
     pub(super) fn remove(&self) -> anyhow::Result<()> {
         let stuck = |path: &Path| format!("cannot remove {}", path.display());
-        unless_missing(fs::remove_dir_all(self.run())).with_context(|| stuck(&self.run()))?;
+        // Just after a crash, a process on its way out may add one more file.
+        let remove_run = || unless_missing(fs::remove_dir_all(self.run()));
+        remove_run().or_else(|_| remove_run()).with_context(|| stuck(&self.run()))?;
         for file in self.files() {
             unless_missing(fs::remove_file(&file)).with_context(|| stuck(&file))?;
         }

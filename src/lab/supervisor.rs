@@ -53,7 +53,8 @@ struct Supervisor {
 pub async fn supervise(dir: &Path) -> anyhow::Result<()> {
     ensure!(std::process::id() == 1, "only `multios lab up` starts the supervisor");
     let folder = Folder::open(dir)?.context("the lab has been removed")?;
-    let _lock = lock::hold(&folder.supervisor_lock())?;
+    // The lock must last until this process is gone.
+    std::mem::forget(lock::hold(&folder.supervisor_lock())?);
     let _ports = folder.endpoints().reserve()?;
     let (fatal, mut failures) = mpsc::unbounded_channel();
     let wiring = Wiring::new(&folder)?;

@@ -15,6 +15,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
     task::spawn_blocking,
 };
+use tokio_util::task::TaskTracker;
 
 use super::{
     blueprint::{Endpoints, Kind, Shape},
@@ -38,9 +39,9 @@ pub async fn up(dir: &Path, shape: Shape, progress: impl Fn(&str)) -> anyhow::Re
     let (endpoints, _ports) = Endpoints::choose()?;
     let folder = Folder::claim(dir, shape, endpoints)?;
     let _lock = lock::hold(&folder.up_lock())?;
-    let mut supervisor = None;
+    let (mut supervisor, builders) = (None, TaskTracker::new());
     let outcome = tokio::select! {
-        outcome = start(&folder, &mut supervisor, &progress) => outcome,
+        outcome = start(&folder, &mut supervisor, &builders, &progress) => outcome,
         _ = interrupt.recv() => Err(anyhow!("interrupted")),
         _ = terminate.recv() => Err(anyhow!("terminated")),
     };
@@ -49,19 +50,27 @@ pub async fn up(dir: &Path, shape: Shape, progress: impl Fn(&str)) -> anyhow::Re
             supervisor.kill()?;
             supervisor.wait()?;
         }
+        // A builder cannot be interrupted, and would write its files again.
+        builders.close();
+        builders.wait().await;
         folder.remove().unwrap_or_else(|error| tracing::warn!("{error:#}: run `multios lab down`"));
     }
     outcome.map(|()| folder)
 }
 
-async fn start(folder: &Folder, slot: &mut Option<Child>, progress: &impl Fn(&str)) -> anyhow::Result<()> {
+async fn start(
+    folder: &Folder,
+    slot: &mut Option<Child>,
+    builders: &TaskTracker,
+    progress: &impl Fn(&str),
+) -> anyhow::Result<()> {
     progress("Starting etcd and kube-apiserver");
     kubernetes::write_credentials(folder)?;
     let supervisor = slot.insert(spawn_supervisor(folder)?);
     write_pid_file(&folder.pid_file(Part::Supervisor), supervisor)?;
     let cues = Cues(supervisor.stdin.take().context("the supervisor has no input")?);
     let outcome = tokio::select! {
-        outcome = furnish(folder, cues, progress) => outcome,
+        outcome = furnish(folder, cues, builders, progress) => outcome,
         () = ended(supervisor) => Err(anyhow!("the supervisor ended")),
     };
     // Whatever failed here, the end of a service is the likelier cause.
@@ -93,7 +102,12 @@ impl Cues {
     }
 }
 
-async fn furnish(folder: &Folder, mut cues: Cues, progress: &impl Fn(&str)) -> anyhow::Result<()> {
+async fn furnish(
+    folder: &Folder,
+    mut cues: Cues,
+    builders: &TaskTracker,
+    progress: &impl Fn(&str),
+) -> anyhow::Result<()> {
     let control_plane = async {
         let client = cluster::connect(folder).await?;
         cues.give(Cue::StartControllerManager)?;
@@ -105,7 +119,7 @@ async fn furnish(folder: &Folder, mut cues: Cues, progress: &impl Fn(&str)) -> a
     };
 
     progress("Building the management environment and two small images");
-    let (client, accelerator) = tokio::try_join!(control_plane, build(folder, kind))?;
+    let (client, accelerator) = tokio::try_join!(control_plane, build(folder, kind, builders))?;
     cluster::describe(&client, folder, kind).await?;
     progress(match (kind, accelerator) {
         (Kind::Process, _) => "Starting MultiOS and the BMCs of the process nodes",
@@ -134,7 +148,7 @@ async fn furnish(folder: &Folder, mut cues: Cues, progress: &impl Fn(&str)) -> a
 }
 
 /// Builds what the nodes boot, and finds out how they can run.
-async fn build(folder: &Folder, kind: Kind) -> anyhow::Result<Accelerator> {
+async fn build(folder: &Folder, kind: Kind, builders: &TaskTracker) -> anyhow::Result<Accelerator> {
     let folder = folder.clone();
     let work = move || {
         let sources = Sources { kernel: programs::kernel()?, agent: programs::agent()? };
@@ -145,7 +159,7 @@ async fn build(folder: &Folder, kind: Kind) -> anyhow::Result<Accelerator> {
             probe.and_then(|probe| probe.join().ok()).unwrap_or(Ok(Accelerator::Emulation))
         })
     };
-    spawn_blocking(work).await?
+    builders.spawn_blocking(work).await?
 }
 
 /// Runs one of our own commands, as an admin would.
