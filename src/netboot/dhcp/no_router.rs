@@ -14,21 +14,19 @@ use crate::model::MacAddress;
 
 const ICMP_V6: u8 = 58;
 const ROUTER_ADVERTISEMENT: u8 = 134;
-const ALL_NODES: Ipv6Addr = Ipv6Addr::new(0xff02, 0, 0, 0, 0, 0, 0, 1);
 
 /// A packet socket, so that the interface needs no IPv6 of its own.
 pub struct NoRouter {
     socket: Socket,
     interface: u32,
-    packet: Vec<u8>,
+    source: Ipv6Addr,
 }
 
 impl NoRouter {
     pub fn open(interface: &str, server: Ipv4Addr) -> io::Result<Self> {
         let socket = Socket::new(Domain::PACKET, Type::DGRAM.nonblocking(), None)?;
         let interface = rustix::net::netdevice::name_to_index(&socket, interface)?;
-        let link_local = Ipv6Addr::from_bits(0xfe80 << 112 | u128::from(server.to_bits()));
-        Ok(Self { socket, interface, packet: advertisement(link_local) })
+        Ok(Self { socket, interface, source: link_local(server.to_bits().into()) })
     }
 
     pub fn tell(&self, MacAddress(mac): MacAddress) -> io::Result<()> {
@@ -42,15 +40,24 @@ impl NoRouter {
         link.sll_addr[..mac.len()].copy_from_slice(&mac);
         // SAFETY: the storage holds an address of this family and length.
         let address = unsafe { SockAddr::new(storage, size_of::<libc::sockaddr_ll>() as u32) };
-        self.socket.send_to(&self.packet, &address).map(drop)
+        self.socket.send_to(&advertisement(self.source, address_of(mac)), &address).map(drop)
     }
 }
 
-fn advertisement(source: Ipv6Addr) -> Vec<u8> {
+fn link_local(interface_id: u64) -> Ipv6Addr {
+    Ipv6Addr::from_bits(0xfe80 << 112 | u128::from(interface_id))
+}
+
+/// The address that iPXE gives itself (RFC 2464, 4).
+fn address_of([a, b, c, d, e, f]: [u8; 6]) -> Ipv6Addr {
+    link_local(u64::from_be_bytes([a ^ 2, b, c, 0xff, 0xfe, d, e, f]))
+}
+
+fn advertisement(source: Ipv6Addr, destination: Ipv6Addr) -> Vec<u8> {
     const LENGTH: u8 = 16;
     let mut message = [0; LENGTH as usize];
     message[0] = ROUTER_ADVERTISEMENT;
-    let addresses = [source.octets(), ALL_NODES.octets()].concat();
+    let addresses = [source.octets(), destination.octets()].concat();
     let sum = checksum(&[&addresses[..], &[0, LENGTH, 0, ICMP_V6], &message].concat());
     message[2..4].copy_from_slice(&sum.to_be_bytes());
     [&[0x60, 0, 0, 0, 0, LENGTH, ICMP_V6, 255][..], &addresses, &message].concat()
