@@ -123,6 +123,6 @@ mod tests {
         let arguments = script::kernel_arguments(&script).unwrap();
         assert_eq!(BootTicket::from_kernel_arguments(arguments), Ok(granted));
         assert!(arguments.contains(" BOOTIF=01-52-54-00-00-00-01 ") && arguments.ends_with(" console=ttyS0"));
-        assert_eq!(script::kernel_arguments(script::LOCAL_BOOT), None);
+        assert_eq!(script::kernel_arguments(&script::local_boot(network.server_address)), None);
     }
 }

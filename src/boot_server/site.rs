@@ -130,7 +130,7 @@ impl State {
             }
             None => {
                 tracing::info!(node = %host.name, "booting from the disk");
-                script::LOCAL_BOOT.to_owned()
+                script::local_boot(self.network.server_address)
             }
         })
     }

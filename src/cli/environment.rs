@@ -6,7 +6,7 @@ use crate::netboot::environment::{self, Kernel, Sources};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Build it from a Debian or Ubuntu kernel. Needs the packages busybox-static and ipxe.
+    /// Build it from a Debian or Ubuntu kernel. Needs the packages busybox-static, ipxe, grub-common and grub-efi-amd64-bin.
     Build {
         /// The folder to fill. A running boot server may be using it.
         #[arg(long, value_name = "DIR")]

@@ -1,4 +1,4 @@
-//! What iPXE fetches: a node's script, then the kernel and the initramfs.
+//! What iPXE fetches: a node's script, then the files that it names.
 
 use std::{
     io,
@@ -17,7 +17,7 @@ use tokio::net::TcpListener;
 use tower_http::services::ServeFile;
 use url::Url;
 
-use super::files::{INITRAMFS, KERNEL};
+use super::files::OVER_HTTP;
 use crate::model::MacAddress;
 
 pub const HTTP_PORT: u16 = 7461;
@@ -43,7 +43,7 @@ pub async fn serve<Script: Future<Output = Option<String>> + Send>(
         script_for(mac, peer.ip()).await.ok_or(refusal)
     };
     let mut routes = Router::new().route("/script/{mac}", get(script));
-    for name in [KERNEL, INITRAMFS] {
+    for name in OVER_HTTP {
         let file = ServeFile::new(environment.join(name)).with_buf_chunk_size(READ_SIZE);
         routes = routes.route_service(&format!("/{name}"), file);
     }

@@ -15,6 +15,8 @@ pub mod files {
     pub const INITRAMFS: &str = "initramfs";
     pub const BIOS_LOADER: &str = "ipxe-bios.kpxe";
     pub const UEFI_LOADER: &str = "ipxe-x86_64.efi";
+    pub const DISK_STARTER: &str = "disk-x86_64.efi";
 
-    pub const LOADERS: [&str; 2] = [BIOS_LOADER, UEFI_LOADER];
+    pub const OVER_TFTP: [&str; 2] = [BIOS_LOADER, UEFI_LOADER];
+    pub const OVER_HTTP: [&str; 3] = [KERNEL, INITRAMFS, DISK_STARTER];
 }

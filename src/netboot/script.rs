@@ -3,18 +3,10 @@
 use std::net::Ipv4Addr;
 
 use super::{
-    files::{INITRAMFS, KERNEL},
+    files::{DISK_STARTER, INITRAMFS, KERNEL},
     http::file_url,
 };
 use crate::model::{BootTicket, MacAddress};
-
-/// Returns to the firmware, which tries its next boot device.
-/// UEFI firmware takes success to mean that booting is over, and may open its menu.
-pub const LOCAL_BOOT: &str = "#!ipxe
-echo MultiOS: booting from the disk
-iseq ${platform} efi && exit 1 ||
-exit 0
-";
 
 /// `quiet` keeps the command line, and so the token, off the console.
 /// With `scan=sync`, a SCSI driver has found its disks by the time that it is loaded.
@@ -35,6 +27,21 @@ impl std::str::FromStr for Argument {
         let is_plain = text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.,:=/+@".contains(c));
         if is_plain { Ok(Self(text.to_owned())) } else { Err(BadArgument(text.to_owned())) }
     }
+}
+
+/// A BIOS goes on to its next boot device. UEFI firmware would first try its other network protocols,
+/// for minutes, so there we try to start the disk ourselves. Failing that we report an error: UEFI
+/// firmware takes success to mean that booting is over, and may open its menu.
+pub fn local_boot(server: Ipv4Addr) -> String {
+    let starter = file_url(server, DISK_STARTER);
+    format!(
+        "#!ipxe
+echo MultiOS: booting from the disk
+iseq ${{platform}} efi || exit 0
+chain {starter} ||
+exit 1
+"
+    )
 }
 
 /// Retries for ever: the disk must not boot in the agent's place, and the operator keeps the deadline.

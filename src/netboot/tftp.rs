@@ -12,7 +12,7 @@ use async_tftp::{
 };
 use futures::io::{Cursor, Sink};
 
-use super::files::LOADERS;
+use super::files::OVER_TFTP;
 
 pub const TFTP_PORT: u16 = 69;
 /// Fills an Ethernet frame. Firmware may ask for more, but does not reassemble fragments reliably.
@@ -44,7 +44,7 @@ impl Handler for Loaders {
         path: &Path,
     ) -> Result<(Self::Reader, Option<u64>), Error> {
         let asked = path.strip_prefix("/").unwrap_or(path);
-        let name = LOADERS.into_iter().find(|name| asked == Path::new(name)).ok_or(Error::FileNotFound)?;
+        let name = OVER_TFTP.into_iter().find(|name| asked == Path::new(name)).ok_or(Error::FileNotFound)?;
         let loader = tokio::fs::read(self.0.join(name)).await?;
         let size = loader.len() as u64;
         Ok((Cursor::new(loader), Some(size)))

@@ -1,5 +1,6 @@
-//! Builds the management environment from the distribution's kernel, busybox and iPXE.
+//! Builds the management environment from the distribution's kernel, busybox, iPXE and GRUB.
 
+mod disk_starter;
 mod drivers;
 mod elf;
 mod initramfs;
@@ -13,7 +14,7 @@ use std::{
 
 use anyhow::{Context, ensure};
 
-use super::files::{BIOS_LOADER, INITRAMFS, KERNEL, LOADERS, UEFI_LOADER};
+use super::files::{BIOS_LOADER, DISK_STARTER, INITRAMFS, KERNEL, OVER_HTTP, OVER_TFTP, UEFI_LOADER};
 pub use initramfs::Initramfs;
 pub use kernel::Kernel;
 
@@ -46,6 +47,7 @@ pub fn build(sources: &Sources, output: &Path) -> anyhow::Result<()> {
         let source = source.with_context(|| format!("{} is missing; install the package ipxe", places[0]))?;
         fs::copy(source, staging.path().join(name))?;
     }
+    disk_starter::build(&staging.path().join(DISK_STARTER))?;
     fs::write(staging.path().join(KERNEL), kernel)?;
     initramfs.write(&staging.path().join(INITRAMFS))?;
     Ok(all_files().try_for_each(|name| fs::rename(staging.path().join(name), output.join(name)))?)
@@ -61,7 +63,7 @@ pub fn check(folder: &Path) -> anyhow::Result<()> {
 }
 
 fn all_files() -> impl Iterator<Item = &'static str> {
-    LOADERS.into_iter().chain([KERNEL, INITRAMFS])
+    OVER_TFTP.into_iter().chain(OVER_HTTP)
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
