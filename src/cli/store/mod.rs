@@ -1,0 +1,77 @@
+//! `multios image`: the commands that work on a store's folder, without Kubernetes.
+
+mod pack;
+mod send;
+mod unpack;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::{
+    image::Store,
+    model::{Digest, ImageRef, Secret},
+    relay::blocking,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Put a raw disk into a store.
+    Pack(pack::Command),
+    /// Write a stored image to a raw file.
+    Unpack(unpack::Command),
+    /// Send a stored image to nodes that run `multios-agent receive`.
+    Send(send::Command),
+}
+
+pub async fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Pack(command) => blocking(|| pack::run(command)).await,
+        Command::Unpack(command) => blocking(|| unpack::run(command)).await,
+        Command::Send(command) => send::run(command).await,
+    }
+}
+
+/// An image in a store that exists.
+#[derive(clap::Args)]
+struct Stored {
+    /// The image's name.
+    name: ImageRef,
+    /// The store's folder.
+    #[arg(long, value_name = "DIR")]
+    store: PathBuf,
+}
+
+impl Stored {
+    fn open(&self) -> anyhow::Result<(Store, Digest)> {
+        let store = open_existing(&self.store)?;
+        let image = resolve(&store, &self.name)?;
+        Ok((store, image))
+    }
+}
+
+fn open_existing(dir: &Path) -> anyhow::Result<Store> {
+    anyhow::ensure!(Store::exists(dir), "there is no image store at {}", dir.display());
+    Ok(Store::open(dir)?)
+}
+
+fn resolve(store: &Store, name: &ImageRef) -> anyhow::Result<Digest> {
+    Ok(store.lookup(name)?.with_context(|| format!("the store has no image named {name}"))?.image)
+}
+
+/// Reads a shared secret. White space around it does not count.
+pub(super) fn read_key(path: &Path) -> anyhow::Result<Secret> {
+    let material =
+        std::fs::read(path).with_context(|| format!("cannot read the key file {}", path.display()))?;
+    anyhow::ensure!(!material.trim_ascii().is_empty(), "the key file {} is empty", path.display());
+    Ok(Secret::from_material(material.trim_ascii()))
+}
+
+/// A bar of bytes on standard error, shown only on a terminal.
+pub(super) fn progress_bar(verb: &'static str, total: Option<u64>) -> ProgressBar {
+    let template = "{prefix} {wide_bar} {bytes}/{total_bytes} {binary_bytes_per_sec} {eta} {msg}";
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new);
+    bar.with_style(style).with_prefix(verb).with_finish(ProgressFinish::AndClear)
+}

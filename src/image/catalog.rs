@@ -1,0 +1,80 @@
+//! Finds blocks by their hash, among the packs of a base image and those added to it.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{BlockHash, Error, PackRef, Store, decode_index};
+use crate::model::Digest;
+
+/// A block's home: a slot of the pack with this number in some list of packs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub pack: u32,
+    pub slot: u16,
+}
+
+pub struct Catalog {
+    parent: Option<Digest>,
+    /// `None` while a pack is being made.
+    packs: Vec<Option<PackRef>>,
+    /// How many of `packs` are the parent's.
+    inherited: u32,
+    /// In shards, so that growing never holds two copies of it all.
+    places: Vec<HashMap<BlockHash, Place>>,
+}
+
+impl Catalog {
+    /// A table of 2^14 buckets holds this many. All shards come to 105 MB, for 14 GiB of blocks.
+    const SHARD_CAPACITY: usize = 14_336;
+
+    pub fn new(store: &Store, parent: Option<Digest>) -> Result<Self, Error> {
+        let mut catalog = Self { parent, packs: Vec::new(), inherited: 0, places: vec![HashMap::new(); 256] };
+        for pack in parent.map(|image| store.packs_of(image)).transpose()?.unwrap_or_default() {
+            catalog.add(pack, &decode_index(&store.read_index(&pack)?));
+        }
+        catalog.inherited = catalog.packs.len() as u32;
+        Ok(catalog)
+    }
+
+    pub fn find(&self, hash: BlockHash) -> Option<Place> {
+        self.places[usize::from(hash.0[0])].get(&hash).copied()
+    }
+
+    /// Past the cap a block is not remembered, and so would be stored again if it came again.
+    pub fn remember(&mut self, hash: BlockHash, place: Place) {
+        let shard = &mut self.places[usize::from(hash.0[0])];
+        if shard.len() < Self::SHARD_CAPACITY {
+            shard.entry(hash).or_insert(place);
+        }
+    }
+
+    /// Gives a number to a pack that is yet to be made.
+    pub fn reserve(&mut self) -> u32 {
+        self.packs.push(None);
+        self.packs.len() as u32 - 1
+    }
+
+    pub fn fill(&mut self, number: u32, pack: PackRef) {
+        self.packs[number as usize] = Some(pack);
+    }
+
+    pub fn add(&mut self, pack: PackRef, hashes: &[BlockHash]) -> u32 {
+        let number = self.reserve();
+        self.fill(number, pack);
+        (0..).zip(hashes).for_each(|(slot, &hash)| self.remember(hash, Place { pack: number, slot }));
+        number
+    }
+
+    pub fn parent(&self) -> Option<Digest> {
+        self.parent
+    }
+
+    pub fn pack(&self, number: u32) -> Option<PackRef> {
+        self.packs[number as usize]
+    }
+
+    pub fn is_inherited(&self, number: u32) -> bool {
+        number < self.inherited
+    }
+}
