@@ -72,6 +72,7 @@ pub enum NodeState {
     Changing,
     Default,
     Booked,
+    Held,
     Faulty,
     Quarantined,
 }

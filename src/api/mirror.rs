@@ -18,6 +18,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::model::{ImageRef, Name};
+
 /// What the mirror and the writer need of a resource type.
 pub trait Kind:
     Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static
@@ -42,6 +44,11 @@ impl Key {
 
     pub fn global(name: impl ToString) -> Self {
         Self::new("", name)
+    }
+
+    /// The NodeImage that `project` means by `image`.
+    pub fn of_image(image: &ImageRef, project: &str) -> Self {
+        Self::new(image.namespace.as_ref().map_or(project, Name::as_str), &image.name)
     }
 
     pub fn of(meta: &ObjectMeta) -> Self {

@@ -10,6 +10,7 @@ mod identity;
 mod mirror;
 mod node_assignment;
 mod node_image;
+mod passes;
 mod propagation_tree;
 mod reservation;
 mod session;
@@ -33,6 +34,7 @@ pub use node_assignment::{
 pub use node_image::{
     ImageSource, NodeImage, NodeImageSpec, NodeImageStatus, ReadinessProbe, StoredImage, Upload,
 };
+pub use passes::Pass;
 pub use propagation_tree::{Exclusion, PropagationTree, PropagationTreeSpec, PropagationTreeStatus};
 pub use reservation::{NodeRequest, OnEnd, Reservation, ReservationSpec, ReservationStatus};
 pub use session::{NodeFault, Phase, Session, SessionSpec, SessionStatus};

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 
 use super::{ComputeNodeSpec, ReadinessProbe, Standing, StoredImage, standing::reported};
 use crate::model::{
-    BmcAddress, Digest, DiskInfo, Epoch, Fault, ImageRef, Inventory, MacAddress, Name, Rank, Report,
+    BmcAddress, Digest, DiskInfo, Epoch, Fault, ImageRef, Inventory, MacAddress, Name, Rank, Reason, Report,
 };
 
 /// What the node is for, and how far it has got. The operator writes this before it acts.
@@ -158,6 +158,12 @@ impl NodeAssignmentSpec {
     /// Whether the node has yet to get its image.
     pub fn awaits_image(&self) -> bool {
         matches!(self.step, Step::ShuttingDown | Step::PoweringOff | Step::BootingAgent | Step::Writing)
+    }
+
+    /// Whether its fault stays until a person acts, as opposed to one that the next attempt may pass.
+    pub fn is_stuck(&self) -> bool {
+        let lasts = |fault: &Fault| fault.reason.is_about_bmc() || fault.reason == Reason::ProbeFailed;
+        self.step == Step::Quarantined || self.fault.as_ref().is_some_and(lasts)
     }
 
     /// The PropagationTree that brings the image. Two holders never share one.

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use url::Url;
 
 use super::{Standing, standing::reported};
-use crate::model::{Checksum, Digest, Size};
+use crate::model::{Checksum, Digest, ImageRef, Size};
 
 /// Where the image comes from, and who may use it.
 #[skip_serializing_none]
@@ -60,6 +60,14 @@ pub struct ReadinessProbe {
 impl NodeImage {
     pub fn stored(&self) -> Option<StoredImage> {
         self.status.as_ref()?.stored
+    }
+
+    /// NAMESPACE/NAME, as the store knows it.
+    pub fn full_name(&self) -> Option<ImageRef> {
+        Some(ImageRef {
+            namespace: Some(self.namespace()?.parse().ok()?),
+            name: self.name_any().parse().ok()?,
+        })
     }
 
     pub fn is_usable_by(&self, project: &str) -> bool {

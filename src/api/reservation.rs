@@ -1,5 +1,7 @@
 //! A wish: how many nodes, when, which image.
 
+use std::collections::HashSet;
+
 use kube::{CustomResource, KubeSchema};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -8,7 +10,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 
 use super::{Phase, Standing, standing::reported};
-use crate::model::{ImageRef, NodeSet, Period};
+use crate::model::{ImageRef, NodeName, NodeSet, Period};
 
 /// What is asked for.
 #[skip_serializing_none]
@@ -21,6 +23,7 @@ use crate::model::{ImageRef, NodeSet, Period};
 #[kube(printcolumn(name = "Start", type_ = "string", json_path = ".status.start"))]
 #[kube(printcolumn(name = "End", type_ = "string", json_path = ".status.end"))]
 #[x_kube(validation = Rule::new("has(self.duration) != has(self.end)").message("give either duration or end"))]
+#[x_kube(validation = OnEnd::rule())]
 #[serde(rename_all = "camelCase")]
 pub struct ReservationSpec {
     /// The NodeImage to run: NAME, or NAMESPACE/NAME for a shared image.
@@ -35,7 +38,6 @@ pub struct ReservationSpec {
     pub end: Option<Timestamp>,
     /// What becomes of the disks at the end.
     #[serde(default)]
-    #[x_kube(validation = OnEnd::rule())]
     pub on_end: OnEnd,
 }
 
@@ -47,8 +49,16 @@ pub struct NodeRequest {
     #[schemars(with = "Option<i32>", range(min = 1))]
     pub count: Option<u32>,
     /// These very nodes, as names or ranges such as node[1-4]. Ranks follow the list's order.
-    #[schemars(length(min = 1, max = 5000))]
+    #[schemars(length(min = 1, max = 1000))]
     pub names: Option<Vec<NodeSet>>,
+}
+
+impl NodeRequest {
+    /// The named nodes in rank order, each once.
+    pub fn ranked_names(&self) -> impl Iterator<Item = &NodeName> {
+        let mut seen = HashSet::new();
+        self.names.iter().flatten().flat_map(NodeSet::iter).filter(move |&name| seen.insert(name))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -60,7 +70,7 @@ pub enum OnEnd {
 
 impl OnEnd {
     pub(super) fn rule() -> kube::core::Rule {
-        kube::core::Rule::new("self == 'Discard'").message(
+        kube::core::Rule::new("self.onEnd == 'Discard'").message(
             "disks cannot be saved yet: set onEnd: Discard to accept that they are erased at the end",
         )
     }

@@ -22,6 +22,7 @@ use crate::model::{Digest, Fault, ImageRef, NodeName, NodeSet};
 #[kube(printcolumn(name = "End", type_ = "string", json_path = ".spec.end"))]
 #[x_kube(validation = Rule::new("self.start < self.end").message("end must be after start"))]
 #[x_kube(validation = Rule::new("self == oldSelf").message("a Session cannot be edited"))]
+#[x_kube(validation = OnEnd::rule())]
 #[serde(rename_all = "camelCase")]
 pub struct SessionSpec {
     /// The nodes, in rank order.
@@ -31,13 +32,14 @@ pub struct SessionSpec {
     pub start: Timestamp,
     /// The first moment after the window.
     pub end: Timestamp,
+    /// When the nodes should be up: the start, or one changeover later.
+    pub expected_ready_at: Option<Timestamp>,
     /// The NodeImage to run: NAME, or NAMESPACE/NAME for a shared image.
     pub image: ImageRef,
     /// If set, the image must have this digest.
     pub image_digest: Option<Digest>,
     /// What becomes of the disks at the end.
     #[serde(default)]
-    #[x_kube(validation = OnEnd::rule())]
     pub on_end: OnEnd,
 }
 

@@ -1,6 +1,6 @@
 //! Writes to the API server. Each one has a time limit, and is checked against the version that was read.
 
-use std::time::Duration;
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
@@ -10,6 +10,7 @@ use kube::{
     core::{DeserializeGuard, Request, error_boundary::InvalidObject},
     runtime::events::{Event, EventType, Recorder},
 };
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{FINALIZER, Health, Key, Kind, Mirror, Reported, Standing, Verdict};
@@ -43,15 +44,23 @@ impl From<kube::core::request::Error> for WriteError {
     }
 }
 
+type ObjectVersion = (String, Option<i64>);
+
 #[derive(Clone)]
 pub struct Writer {
     client: Client,
     events: Recorder,
+    /// By UID and generation, since the status of such an object cannot be read back.
+    reported_malformed: Arc<Mutex<HashSet<ObjectVersion>>>,
 }
 
 impl Writer {
     pub fn new(client: Client, role: &str) -> Self {
-        Self { events: Recorder::new(client.clone(), format!("multios.dev/{role}").into()), client }
+        Self {
+            events: Recorder::new(client.clone(), format!("multios.dev/{role}").into()),
+            client,
+            reported_malformed: Arc::default(),
+        }
     }
 
     pub async fn create<K: Kind>(&self, mirror: &Mirror<K>, object: &K) -> Result<(), WriteError> {
@@ -133,7 +142,7 @@ impl Writer {
         Ok(())
     }
 
-    /// Says in its status why an object does not parse. The same words again are no change to the API server.
+    /// Says in its status why an object does not parse.
     pub async fn report_malformed<K: Kind>(
         &self,
         mirror: &Mirror<K>,
@@ -143,7 +152,12 @@ impl Writer {
         let since = meta.creation_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0);
         let verdict = Verdict::stalled(Reason::InvalidSpec, &object.error);
         let standing = Standing::default().updated(&verdict, meta.generation.unwrap_or(0), since);
-        self.replace_status(mirror, meta, json!(standing)).await
+        let version = (meta.uid.clone().unwrap_or_default(), meta.generation);
+        if !self.reported_malformed.lock().contains(&version) {
+            self.replace_status(mirror, meta, json!(standing)).await?;
+            self.reported_malformed.lock().insert(version);
+        }
+        Ok(())
     }
 
     async fn replace_status<K: Kind>(

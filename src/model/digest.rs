@@ -2,8 +2,10 @@
 
 use std::{fmt, str::FromStr};
 
+use aws_lc_rs::digest;
 use hex::FromHex;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+use sha2::{Digest as _, Sha256};
 
 use super::text::{ParseError, string_schema};
 
@@ -55,6 +57,30 @@ string_schema!(Digest, "^[0-9a-fA-F]{64}$", 64);
 pub enum Checksum {
     Sha256([u8; 32]),
     Sha512([u8; 64]),
+}
+
+impl Checksum {
+    pub fn sha256_of(bytes: &[u8]) -> Self {
+        Self::Sha256(Sha256::digest(bytes).into())
+    }
+
+    pub fn matches(&self, bytes: &[u8]) -> bool {
+        digest::digest(self.algorithm(), bytes).as_ref() == self.bytes()
+    }
+
+    pub fn algorithm(&self) -> &'static digest::Algorithm {
+        match self {
+            Self::Sha256(_) => &digest::SHA256,
+            Self::Sha512(_) => &digest::SHA512,
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Sha256(bytes) => bytes,
+            Self::Sha512(bytes) => bytes,
+        }
+    }
 }
 
 impl FromStr for Checksum {

@@ -1,9 +1,9 @@
 //! Why something waits or has failed, in the form that status shows.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IntoDeserializer};
 
 /// The `reason` of a condition. `docs/troubleshooting.md` says what to do about each fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -64,6 +64,26 @@ pub enum Reason {
     ProbeFailed,
 }
 
+impl Reason {
+    pub fn is_about_bmc(self) -> bool {
+        matches!(
+            self,
+            Self::BmcCredentialsMissing
+                | Self::BmcUnreachable
+                | Self::BmcLoginRefused
+                | Self::BmcCommandFailed
+        )
+    }
+}
+
+impl FromStr for Reason {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(text.into_deserializer())
+    }
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         fmt::Debug::fmt(self, f)
@@ -83,5 +103,17 @@ pub struct Fault {
 impl Fault {
     pub fn new(reason: Reason, message: impl fmt::Display) -> Self {
         Self { reason, message: format!("{message:#}") }
+    }
+
+    /// The fault as a project may see it: without the BMC's address or account.
+    pub fn for_holder(&self) -> Self {
+        let cause = match self.reason {
+            Reason::BmcCredentialsMissing => "its BMC's credentials are missing",
+            Reason::BmcUnreachable => "its BMC does not answer",
+            Reason::BmcLoginRefused => "its BMC refuses the user name or password",
+            Reason::BmcCommandFailed => "its BMC refuses a command",
+            _ => return self.clone(),
+        };
+        Self::new(self.reason, format!("{cause}; an admin finds more in the ComputeNode's status"))
     }
 }

@@ -1,9 +1,26 @@
 //! What an agent and its image server say to each other.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, Epoch, Fault, NodeName, Secret, Size, WriteReport};
+
+/// The name in the certificate of every image server's check-in port.
+pub const CHECK_IN_NAME: &str = "check-in.multios.dev";
+
+/// The stream is silent for as long as a job takes. This finds a dead peer within 20 s.
+pub fn keep_alive() -> socket2::TcpKeepalive {
+    let interval = Duration::from_secs(5);
+    socket2::TcpKeepalive::new().with_time(interval).with_interval(interval).with_retries(3)
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum AgentMessage {
+    CheckIn(CheckIn),
+    Report(Report),
+}
 
 /// The agent's first message on each connection.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -60,6 +60,10 @@ impl Period {
         Self(Duration::from_secs(seconds))
     }
 
+    pub fn between(start: Timestamp, end: Timestamp) -> Self {
+        Self(end.duration_since(start).unsigned_abs())
+    }
+
     pub fn duration(self) -> Duration {
         self.0
     }

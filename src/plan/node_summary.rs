@@ -1,0 +1,95 @@
+//! What the status of a ComputeNode, and of its ComputeCluster, says.
+
+use std::collections::BTreeMap;
+
+use kube::ResourceExt;
+
+use super::{Claims, Node, World, changeover::ATTEMPTS};
+use crate::{
+    api::{ComputeCluster, ComputeClusterStatus, ComputeNodeStatus, Key, NodeState, Step, Verdict},
+    model::{Fault, NodeName, Reason},
+};
+
+pub fn summarize_node(
+    world: &World,
+    claims: &Claims,
+    name: &NodeName,
+    node: &Result<Node, Fault>,
+) -> (ComputeNodeStatus, Verdict) {
+    let (state, verdict) = match node {
+        Ok(node) => judge(claims, name, node),
+        Err(fault) if fault.reason == Reason::NotAdopted => (NodeState::NotAdopted, fault.clone().into()),
+        Err(fault) => (NodeState::Held, fault.clone().into()),
+    };
+    let record = world.records.get(&Key::global(name)).map(|record| &record.spec);
+    let holder = record.and_then(|record| record.holder.as_ref());
+    let status = ComputeNodeStatus {
+        standing: Default::default(),
+        state: Some(state),
+        address: record.and_then(|record| record.address),
+        image: record.and_then(|record| Some(record.image.as_ref()?.name.clone())),
+        holder: holder.map(|holder| Key::new(&holder.project, &holder.session).to_string()),
+        held_until: holder.map(|holder| holder.end),
+    };
+    (status, verdict)
+}
+
+fn judge(claims: &Claims, name: &NodeName, node: &Node) -> (NodeState, Verdict) {
+    let record = &node.record.spec;
+    let in_service = if record.holder.is_some() { NodeState::Booked } else { NodeState::Default };
+    match (&record.fault, claims.target(name, node).image) {
+        (Some(fault), _) if record.step == Step::Quarantined => {
+            let message = format!("{fault}. Once that is mended, run `multios node adopt {name}`");
+            (NodeState::Quarantined, Verdict::stalled(fault.reason, message))
+        }
+        (Some(fault), _) if fault.reason == Reason::ProbeFailed && record.holder.is_some() => {
+            (in_service, Verdict::ready(Reason::Available, format!("the holder's fault: {fault}")))
+        }
+        (Some(fault), _) if record.is_stuck() => (NodeState::Faulty, fault.clone().into()),
+        (_, Err(fault)) => {
+            (NodeState::Held, Fault::new(fault.reason, format!("no default image: {fault}")).into())
+        }
+        _ if record.step == Step::Up => (in_service, Verdict::ready(Reason::Available, "runs its image")),
+        (Some(fault), _) => {
+            let message =
+                format!("attempt {} of {ATTEMPTS}, after: {fault}", record.failures.saturating_add(1));
+            (NodeState::Changing, Verdict::reconciling(fault.reason, message))
+        }
+        (None, _) => {
+            (NodeState::Changing, Verdict::reconciling(Reason::Preparing, "a changeover is under way"))
+        }
+    }
+}
+
+/// A ComputeNode goes once no holder's data is on it, or nothing more can be done about that.
+pub fn may_be_removed(node: &Result<Node, Fault>) -> bool {
+    let Ok(node) = node else { return true };
+    let record = &node.record.spec;
+    record.holder.is_none() && (!record.awaits_image() || record.is_stuck() || record.image.is_none())
+}
+
+pub fn summarize_cluster(world: &World, cluster: &ComputeCluster) -> (ComputeClusterStatus, Verdict) {
+    let name = cluster.name_any();
+    let mut by_state = BTreeMap::<_, Vec<NodeName>>::new();
+    let members = || world.nodes.values().filter(|node| node.spec.cluster.as_str() == name);
+    for node in members() {
+        if let Some(state) = node.status.as_ref().and_then(|status| status.state) {
+            by_state.entry(state).or_default().extend(node.name_any().parse());
+        }
+    }
+    let status = ComputeClusterStatus {
+        standing: Default::default(),
+        node_count: members().count(),
+        nodes: by_state.into_iter().map(|(state, nodes)| (state, nodes.into_iter().collect())).collect(),
+    };
+    let verdict = match (&world.clock_fault, world.default_image(cluster)) {
+        (Some(fault), _) => fault.clone().into(),
+        (_, Err(fault)) => fault.into(),
+        _ if cluster.spec.boot_network.is_none() => {
+            Verdict::stalled(Reason::InvalidSpec, "it has no bootNetwork")
+        }
+        _ if cluster.spec.paused => Verdict::ready(Reason::Paused, "no reset or write starts"),
+        (_, Ok(image)) => Verdict::ready(Reason::Available, format!("idle nodes run {}", image.name)),
+    };
+    (status, verdict)
+}
