@@ -2,3 +2,7 @@
 
 pub mod disk;
 pub mod init;
+mod job;
+mod pinned_tls;
+
+pub use job::{Machine, run};

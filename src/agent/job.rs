@@ -1,0 +1,127 @@
+//! Checks in with the image server, and does what it orders.
+
+use std::{
+    convert::Infallible,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Context;
+use futures::{SinkExt, StreamExt, future::try_join_all};
+use tokio_util::codec::Framed;
+
+use super::{disk, pinned_tls};
+use crate::model::{
+    AgentMessage, BootTicket, CheckIn, Digest, DiskInfo, Fault, Inventory, JsonLines, Order, Reason, Report,
+    Secret, Size, WriteReport,
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+const RECONNECT_AFTER: Duration = Duration::from_secs(1);
+
+/// The disks that the agent may touch.
+pub struct Machine {
+    inventory: Inventory,
+    devices: PathBuf,
+}
+
+impl Machine {
+    pub fn this_one() -> Self {
+        Self { inventory: super::init::inventory(), devices: "/dev".into() }
+    }
+
+    /// A machine whose only disk is a file.
+    pub fn with_disk_file(file: &Path) -> anyhow::Result<Self> {
+        let size =
+            Size(file.metadata().with_context(|| format!("cannot use {} as a disk", file.display()))?.len());
+        let name =
+            file.file_name().and_then(|name| name.to_str()).context("the disk's file name is not UTF-8")?;
+        let disk = DiskInfo { name: name.to_owned(), serial_number: None, size, sector_size: Size(512) };
+        Ok(Self {
+            inventory: Inventory { system_uuid: None, disks: vec![disk] },
+            devices: file.with_file_name(""),
+        })
+    }
+
+    fn device(&self, name: &str) -> Result<PathBuf, Fault> {
+        let known = self.inventory.disks.iter().find(|disk| disk.name == name);
+        let disk =
+            known.ok_or_else(|| Fault::new(Reason::DiskNotFound, format!("there is no disk {name}")))?;
+        Ok(self.devices.join(&disk.name))
+    }
+}
+
+/// Runs until the node is switched off, or its ticket is refused.
+pub async fn run(ticket: BootTicket, machine: Machine) -> anyhow::Result<Infallible> {
+    let mut agent = Agent { ticket, machine, key: Secret::generate(), written: None };
+    loop {
+        match agent.converse().await {
+            Ok(refusal) => anyhow::bail!("the image server has no more work for this boot: {refusal}"),
+            Err(error) => tracing::warn!("no connection to {}: {error:#}", agent.ticket.server),
+        }
+        tokio::time::sleep(RECONNECT_AFTER).await;
+    }
+}
+
+struct Agent {
+    ticket: BootTicket,
+    machine: Machine,
+    key: Secret,
+    /// Told again if the order comes again: the first report may have been lost with its server.
+    written: Option<WriteReport>,
+}
+
+impl Agent {
+    /// One connection. Returns the server's refusal.
+    async fn converse(&mut self) -> anyhow::Result<String> {
+        let BootTicket { server, ca, node, epoch, token } = self.ticket.clone();
+        let stream = tokio::time::timeout(CONNECT_TIMEOUT, pinned_tls::connect(server, ca)).await??;
+        let mut stream = Framed::new(stream, JsonLines::<Order>::default());
+        let inventory = self.machine.inventory.clone();
+        stream
+            .send(AgentMessage::CheckIn(CheckIn { node, epoch, token, key: self.key.clone(), inventory }))
+            .await?;
+        tracing::info!(%epoch, "checked in");
+
+        let mut next = stream.next().await;
+        loop {
+            let order = match next.context("the server closed it")?? {
+                Order::Refuse { why } => return Ok(why),
+                Order::Write { disk, image, relay_port, erase } => {
+                    self.write((server.ip(), relay_port).into(), image, disk, erase)
+                }
+            };
+            // Whatever comes from the server meanwhile, its loss included, takes the leave to write away.
+            let report = tokio::select! {
+                outcome = order => outcome.map_or_else(Report::Failed, Report::Written),
+                interruption = stream.next() => {
+                    next = interruption;
+                    continue;
+                }
+            };
+            tracing::info!(?report);
+            stream.send(AgentMessage::Report(report)).await?;
+            next = stream.next().await;
+        }
+    }
+
+    async fn write(
+        &mut self,
+        relay: SocketAddr,
+        image: Digest,
+        disk: String,
+        erase: Vec<String>,
+    ) -> Result<WriteReport, Fault> {
+        if let Some(written) = self.written {
+            return Ok(written);
+        }
+        tracing::info!(disk, image = image.short(), "writing");
+        let device = self.machine.device(&disk)?;
+        let scratch = erase.iter().map(|name| self.machine.device(name)).collect::<Result<Vec<_>, _>>()?;
+        let erasing = try_join_all(scratch.iter().map(|device| disk::erase(device)));
+        let (written, _) =
+            tokio::try_join!(disk::write(relay, &self.key, Some(image), &device, |_, _| {}), erasing)?;
+        Ok(*self.written.insert(written))
+    }
+}
