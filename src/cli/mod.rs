@@ -1,8 +1,14 @@
 //! The two command lines: parse arguments, start the work, print.
 
+mod check_in;
+mod connection;
+mod crds;
 mod environment;
+mod image;
 mod lab;
+mod node;
 mod receive;
+mod serve;
 mod store;
 
 use std::{io::IsTerminal, process::ExitCode};
@@ -16,7 +22,14 @@ use tracing_subscriber::EnvFilter;
 enum Multios {
     /// Work with disk images.
     #[command(subcommand)]
-    Image(store::Command),
+    Image(image::Command),
+    /// Look after nodes.
+    #[command(subcommand)]
+    Node(node::Command),
+    /// Run the controllers and servers.
+    Serve(Box<serve::Command>),
+    /// Print the CustomResourceDefinitions.
+    Crds(crds::Command),
     /// The management environment, which nodes boot over the network.
     #[command(subcommand)]
     Environment(environment::Command),
@@ -31,12 +44,17 @@ enum Multios {
 enum Agent {
     /// Write a disk from `multios image send`.
     Receive(receive::Command),
+    /// Check in with the image server that the kernel's command line names, and do its job.
+    Run(check_in::Command),
 }
 
 pub fn multios() -> ExitCode {
     run(async {
         match Multios::parse() {
-            Multios::Image(command) => store::run(command).await,
+            Multios::Image(command) => image::run(command).await,
+            Multios::Node(command) => node::run(command).await,
+            Multios::Serve(command) => serve::run(*command).await,
+            Multios::Crds(command) => crds::run(command),
             Multios::Environment(command) => environment::run(command).await,
             Multios::Lab(command) => lab::run(command).await,
         }
@@ -44,8 +62,12 @@ pub fn multios() -> ExitCode {
 }
 
 pub fn agent() -> ExitCode {
+    if std::process::id() == 1 && std::env::args_os().next().is_some_and(|program| program == "/init") {
+        crate::agent::init::run()
+    }
     run(async {
         match Agent::parse() {
+            Agent::Run(command) => check_in::run(command).await,
             Agent::Receive(command) => receive::run(command).await,
         }
     })
