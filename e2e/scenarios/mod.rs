@@ -1,1 +1,8 @@
-//! What researchers and admins do with a cluster.
+//! What researchers and admins do, on process nodes: everything is real but the firmware.
+
+mod bad_input;
+mod bookings;
+mod crashes;
+mod manifests;
+mod project;
+mod web_server;

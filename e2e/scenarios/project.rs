@@ -1,0 +1,104 @@
+//! One researcher's namespace in a lab.
+
+use std::{fs, process::Command};
+
+use multios::model::Checksum;
+use serde_json::Value;
+
+use crate::harness::{Lab, Run, condition};
+
+/// A small disk that is like no other `seed`'s: a boot signature, noise, a hole, and an odd end.
+pub fn disk(seed: &str) -> Vec<u8> {
+    let mut bytes = vec![0; (3 << 20) + 1536];
+    blake3::Hasher::new().update(seed.as_bytes()).finalize_xof().fill(&mut bytes);
+    bytes[446..510].fill(0);
+    bytes[510..512].copy_from_slice(&[0x55, 0xaa]);
+    bytes[1 << 20..2 << 20].fill(0);
+    bytes
+}
+
+pub struct Project<'a> {
+    pub lab: &'a Lab,
+    name: &'a str,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(lab: &'a Lab, name: &'a str) -> Self {
+        lab.kubectl(&format!("create namespace {name}")).succeeds();
+        Self { lab, name }
+    }
+
+    /// `spec` is the inside of a YAML mapping.
+    pub fn apply(&self, kind: &str, name: &str, spec: &str) -> Command {
+        let metadata = format!("{{name: {name}, namespace: {}}}", self.name);
+        self.lab.apply(&format!(
+            "apiVersion: multios.dev/v1alpha1\nkind: {kind}\nmetadata: {metadata}\nspec: {{{spec}}}\n"
+        ))
+    }
+
+    pub fn kubectl(&self, words: &str) -> Command {
+        self.lab.kubectl(&format!("{words} -n {}", self.name))
+    }
+
+    pub fn multios(&self, words: &str) -> Command {
+        self.lab.multios(&format!("{words} -n {}", self.name))
+    }
+
+    pub fn upload(&self, name: &str, disk: &[u8]) -> Command {
+        let file = self.lab.scratch().join(format!("{}-{name}.raw", self.name));
+        fs::write(&file, disk).unwrap();
+        let mut command = self.multios(&format!("image upload --name {name}"));
+        command.arg(file);
+        command
+    }
+
+    pub fn import(&self, name: &str, url: &str, expected: &[u8]) {
+        let source = format!("source: {{url: '{url}', checksum: '{}'}}", Checksum::sha256_of(expected));
+        self.apply("NodeImage", name, &source).succeeds();
+    }
+
+    /// A Reservation whose disks are discarded.
+    pub fn reserve(&self, name: &str, spec: &str) {
+        self.apply("Reservation", name, &format!("onEnd: Discard, {spec}")).succeeds();
+    }
+
+    pub fn get(&self, object: &str) -> Value {
+        self.lab.get(&format!("{object} -n {}", self.name))
+    }
+
+    /// Waits until the object's `Ready` condition has `reason`, and returns the object.
+    #[track_caller]
+    pub fn wait_for(&self, object: &str, reason: &str) -> Value {
+        self.lab.wait_for(&format!("{object} -n {}", self.name), |value| {
+            condition(value, "Ready")["reason"] == reason
+        })
+    }
+
+    /// Waits until the object is stalled for `reason`, in `words`.
+    #[track_caller]
+    pub fn expect_stall(&self, object: &str, reason: &str, words: &str) {
+        let stalled = condition(&self.wait_for(object, reason), "Stalled").clone();
+        assert_eq!(stalled["status"], "True", "{object} is not stalled");
+        assert!(stalled["message"].as_str().unwrap().contains(words), "{stalled}");
+    }
+}
+
+pub fn epoch(lab: &Lab, node: &str) -> u64 {
+    lab.get(&format!("nodeassignment/{node}"))["spec"]["epoch"].as_u64().unwrap()
+}
+
+/// The whole disk is `image`, and then zeros.
+#[track_caller]
+pub fn assert_disk(lab: &Lab, node: &str, image: &[u8]) {
+    let expected = lab.scratch().join(format!("expected-on-{node}"));
+    fs::write(&expected, image).unwrap();
+    let mut compare = Command::new("qemu-img");
+    compare.args(["compare", "-U", "-f", "raw", "-F", "raw"]).arg(expected).arg(lab.disk(node)).succeeds();
+}
+
+/// Waits until the node runs the default image, and checks its disk.
+#[track_caller]
+pub fn assert_restored(lab: &Lab, node: &str) {
+    lab.wait_for_state(node, "Default");
+    assert_disk(lab, node, &fs::read(lab.image("default")).unwrap());
+}
