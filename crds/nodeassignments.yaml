@@ -66,9 +66,10 @@ spec:
                 nullable: true
                 type: string
               disk:
-                description: What is on the disk.
+                description: "What is on the disk: Unknown (as adopted), Used (an earlier system), Dirty (half written), Written."
                 enum:
                 - Unknown
+                - Used
                 - Dirty
                 - Written
                 type: string

@@ -1,7 +1,6 @@
 //! Checks in with the image server, and does what it orders.
 
 use std::{
-    convert::Infallible,
     net::SocketAddr,
     path::{Path, PathBuf},
     time::Duration,
@@ -53,11 +52,14 @@ impl Machine {
 }
 
 /// Runs until the node is switched off, or its ticket is refused.
-pub async fn run(ticket: BootTicket, machine: Machine) -> anyhow::Result<Infallible> {
+pub async fn run(ticket: BootTicket, machine: Machine) -> anyhow::Result<()> {
     let mut agent = Agent { ticket, machine, key: Secret::generate(), written: None };
     loop {
         match agent.converse().await {
-            Ok(refusal) => anyhow::bail!("the image server has no more work for this boot: {refusal}"),
+            Ok(refusal) => {
+                tracing::info!("no more work for this boot: {refusal}");
+                return Ok(());
+            }
             Err(error) => tracing::warn!("no connection to {}: {error:#}", agent.ticket.server),
         }
         tokio::time::sleep(RECONNECT_AFTER).await;

@@ -46,7 +46,7 @@ pub struct NodeAssignmentSpec {
     #[serde(default)]
     #[schemars(with = "i32", range(min = 0, max = 255))]
     pub failures: u8,
-    /// What is on the disk.
+    /// What is on the disk: Unknown (as adopted), Used (an earlier system), Dirty (half written), Written.
     pub disk: DiskState,
     /// What holds the node up.
     pub fault: Option<Fault>,
@@ -113,6 +113,7 @@ pub enum Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum DiskState {
     Unknown,
+    Used,
     Dirty,
     Written,
 }

@@ -24,5 +24,5 @@ pub async fn run(Command { kernel_arguments, disk }: Command) -> anyhow::Result<
         Some(file) => Machine::with_disk_file(&file)?,
         None => tokio::task::spawn_blocking(Machine::this_one).await?,
     };
-    match agent::run(ticket, machine).await? {}
+    agent::run(ticket, machine).await
 }

@@ -129,7 +129,10 @@ impl Runner {
                 Err(fault) => {
                     failures += 1;
                     let delay = back_off(fault.reason, failures);
-                    self.publish(Outcome::Failing(fault));
+                    // BMCs drop a command now and then, which is not worth an alarm.
+                    if failures > 1 || fault.reason == Reason::BmcLoginRefused {
+                        self.publish(Outcome::Failing(fault));
+                    }
                     delay
                 }
             };

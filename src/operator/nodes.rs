@@ -3,8 +3,7 @@
 use super::{Context, errands::Errands, stagger::Stagger};
 use crate::{
     api::{ComputeNode, Key, NodeAssignment, NodeAssignmentSpec, Pass, Step, WriteError},
-    model::Fault,
-    plan::{self, Claims, Node, World},
+    plan::{self, Claims, World},
 };
 
 #[derive(Default)]
@@ -20,10 +19,8 @@ impl NodeController {
         pass.apply(changed.into_iter().map(|(record, spec)| save(context, record, spec))).await;
 
         let Some(world) = context.world() else { return };
-        let survey = plan::survey(&world);
-        self.errands.dispatch(context, &survey);
-        let machines = survey.iter().map(|(name, node)| (&world.nodes[&Key::global(name)], node));
-        pass.apply(machines.map(|(machine, node)| hold_or_remove(context, &world, machine, node))).await;
+        self.errands.dispatch(context, &plan::survey(&world));
+        pass.apply(world.nodes.values().map(|machine| hold_or_remove(context, &world, machine))).await;
     }
 
     fn decide<'a>(
@@ -71,19 +68,14 @@ async fn save(
 }
 
 /// The record goes with its ComputeNode, so that a machine which comes back must be adopted again.
-async fn hold_or_remove(
-    context: &Context,
-    world: &World,
-    machine: &ComputeNode,
-    node: &Result<Node<'_>, Fault>,
-) -> Result<(), WriteError> {
+async fn hold_or_remove(context: &Context, world: &World, machine: &ComputeNode) -> Result<(), WriteError> {
     let meta = &machine.metadata;
     match world.records.get(&Key::of(meta)) {
         None => context.writer.set_finalizer(&context.nodes, meta, false).await,
         Some(_) if meta.deletion_timestamp.is_none() => {
             context.writer.set_finalizer(&context.nodes, meta, true).await
         }
-        Some(record) if plan::may_be_removed(node) => {
+        Some(record) if plan::may_be_removed(&record.spec) => {
             context.writer.delete::<NodeAssignment>(&record.metadata).await
         }
         Some(_) => Ok(()),

@@ -51,6 +51,7 @@ impl Changeover<'_> {
             step,
             deadline,
             failures: 0,
+            disk: if self.record.disk == DiskState::Written { DiskState::Used } else { self.record.disk },
             fault: self.record.fault.filter(|fault| step == Step::Quarantined || fault.reason.is_about_bmc()),
             ..self.record
         }

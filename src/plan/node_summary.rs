@@ -6,7 +6,10 @@ use kube::ResourceExt;
 
 use super::{Claims, Node, World, changeover::ATTEMPTS};
 use crate::{
-    api::{ComputeCluster, ComputeClusterStatus, ComputeNodeStatus, Key, NodeState, Step, Verdict},
+    api::{
+        ComputeCluster, ComputeClusterStatus, ComputeNodeStatus, DiskState, Health, Key, NodeAssignmentSpec,
+        NodeState, Step, Verdict,
+    },
     model::{Fault, NodeName, Reason},
 };
 
@@ -16,11 +19,17 @@ pub fn summarize_node(
     name: &NodeName,
     node: &Result<Node, Fault>,
 ) -> (ComputeNodeStatus, Verdict) {
-    let (state, verdict) = match node {
+    let (state, mut verdict) = match node {
         Ok(node) => judge(claims, name, node),
         Err(fault) if fault.reason == Reason::NotAdopted => (NodeState::NotAdopted, fault.clone().into()),
         Err(fault) => (NodeState::Held, fault.clone().into()),
     };
+    if verdict.health == Health::Stalled
+        && world.nodes[&Key::global(name)].metadata.deletion_timestamp.is_some()
+    {
+        verdict.message +=
+            &format!(". To remove it with its disk as it is, run `kubectl delete nodeassignment {name}`");
+    }
     let record = world.records.get(&Key::global(name)).map(|record| &record.spec);
     let holder = record.and_then(|record| record.holder.as_ref());
     let status = ComputeNodeStatus {
@@ -61,11 +70,9 @@ fn judge(claims: &Claims, name: &NodeName, node: &Node) -> (NodeState, Verdict) 
     }
 }
 
-/// A ComputeNode goes once no holder's data is on it, or nothing more can be done about that.
-pub fn may_be_removed(node: &Result<Node, Fault>) -> bool {
-    let Ok(node) = node else { return true };
-    let record = &node.record.spec;
-    record.holder.is_none() && (!record.awaits_image() || record.is_stuck() || record.image.is_none())
+/// A ComputeNode goes once no holder's data can be on it. Deleting its record overrides that.
+pub fn may_be_removed(record: &NodeAssignmentSpec) -> bool {
+    record.holder.is_none() && matches!(record.disk, DiskState::Unknown | DiskState::Written)
 }
 
 pub fn summarize_cluster(world: &World, cluster: &ComputeCluster) -> (ComputeClusterStatus, Verdict) {
