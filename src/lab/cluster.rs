@@ -23,8 +23,8 @@ use super::{
 };
 use crate::{
     api::{
-        self, Bmc, BootNetwork, ComputeCluster, ComputeClusterSpec, ComputeNode, ComputeNodeSpec, NodeState,
-        Policy, Reported,
+        self, Bmc, BootNetwork, ComputeCluster, ComputeClusterSpec, ComputeNode, ComputeNodeSpec,
+        NodeAssignment, NodeState, Policy, Reported,
     },
     model::Period,
 };
@@ -127,23 +127,24 @@ async fn describe_node(client: &Client, node: Node) -> anyhow::Result<()> {
 
 /// Waits until every node runs the default image, and tells `progress` what each is doing.
 pub async fn await_default(client: &Client, progress: impl Fn(&str)) -> anyhow::Result<()> {
-    let nodes = Api::<ComputeNode>::all(client.clone());
+    let (nodes, records) =
+        (Api::<ComputeNode>::all(client.clone()), Api::<NodeAssignment>::all(client.clone()));
     let (mut told, mut last_change) = (Vec::new(), Instant::now());
     loop {
         let nodes = nodes.list(&Default::default()).await?.items;
-        let lines: Vec<_> = nodes.iter().map(summary).collect();
+        let lines: Vec<_> = records.list(&Default::default()).await?.iter().map(step_of).collect();
         for line in lines.iter().filter(|line| !told.contains(*line)) {
             progress(line);
             last_change = Instant::now();
         }
         let state = |node: &ComputeNode| node.status.as_ref()?.state;
         if let Some(node) = nodes.iter().find(|node| state(node) == Some(NodeState::Quarantined)) {
-            bail!("a node was quarantined: {}", summary(node));
+            bail!("{} was quarantined: {}", node.name_any(), hold_up(node));
         }
         match nodes.iter().find(|node| state(node) != Some(NodeState::Default)) {
             None => return Ok(()),
             Some(node) if last_change.elapsed() > STANDSTILL_LIMIT => {
-                bail!("a node is stuck: {}", summary(node))
+                bail!("{} is stuck: {}", node.name_any(), hold_up(node))
             }
             Some(_) => sleep(3 * POLL).await,
         }
@@ -151,9 +152,13 @@ pub async fn await_default(client: &Client, progress: impl Fn(&str)) -> anyhow::
     }
 }
 
-fn summary(node: &ComputeNode) -> String {
-    let message = node.condition("Ready").map_or("waiting for the operator", |ready| &ready.message);
-    format!("{}: {message}", node.name_any())
+fn step_of(record: &NodeAssignment) -> String {
+    let fault = record.spec.fault.as_ref().map(|fault| format!(" ({})", fault.message));
+    format!("  {}: {:?}{}", record.name_any(), record.spec.step, fault.unwrap_or_default())
+}
+
+fn hold_up(node: &ComputeNode) -> &str {
+    node.condition("Ready").map_or("the operator has not seen it", |ready| &ready.message)
 }
 
 fn named(name: &str) -> ObjectMeta {
