@@ -9,12 +9,13 @@ mod tests;
 use std::{
     io,
     net::{Ipv4Addr, SocketAddrV4},
+    time::Duration,
 };
 
 use dhcproto::v4::{MessageType, SERVER_PORT};
 use ipnet::Ipv4Net;
 use socket2::{Domain, Socket, Type};
-use tokio::net::UdpSocket;
+use tokio::{net::UdpSocket, time::timeout};
 
 use crate::model::{MacAddress, NodeName};
 use no_router::NoRouter;
@@ -23,6 +24,7 @@ use request::Request;
 const MAX_PACKET: usize = 1500;
 /// Holds the requests of a few thousand nodes that start at once, where the kernel allows it.
 const RECEIVE_BUFFER: usize = 4 << 20;
+const INTERFACE_CHECK_PERIOD: Duration = Duration::from_secs(2);
 
 /// What every host is told.
 #[derive(Clone, Debug)]
@@ -57,12 +59,16 @@ impl Server {
         Ok(Self { socket: UdpSocket::from_std(socket.into())?, no_router, network })
     }
 
-    /// Is silent to every MAC address that `find` does not know.
+    /// Is silent to every MAC address that `find` does not know. Fails if the interface is deleted.
     pub async fn serve(self, find: impl Fn(MacAddress) -> Option<Host>) -> io::Result<()> {
         let mut buffer = [0; MAX_PACKET];
         loop {
-            let length = self.socket.recv(&mut buffer).await?;
-            let Some(request) = Request::parse(&buffer[..length]) else { continue };
+            let Ok(length) = timeout(INTERFACE_CHECK_PERIOD, self.socket.recv(&mut buffer)).await else {
+                // The socket of a deleted interface is silent for good, even if the name comes back.
+                self.socket.device()?;
+                continue;
+            };
+            let Some(request) = Request::parse(&buffer[..length?]) else { continue };
             let Some(host) = find(request.mac) else {
                 tracing::debug!(mac = %request.mac, "ignoring DHCP from an unknown machine");
                 continue;
