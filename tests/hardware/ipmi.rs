@@ -1,4 +1,11 @@
-use std::{collections::HashSet, net::SocketAddr};
+use std::{
+    collections::HashSet,
+    net::SocketAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use multios::{
     model::{BootMode, Fault, Reason},
@@ -148,4 +155,22 @@ async fn stale_and_cut_replies_are_not_taken_for_the_answer() {
     assert_eq!(bmc.is_on().await, Ok(false));
     simulator.set("power", "1");
     assert_eq!(bmc.is_on().await, Ok(true));
+}
+
+#[tokio::test]
+async fn a_suite_that_gets_no_answer_is_not_tried_first_again() {
+    const OPEN_SESSION_REPLY: u8 = 0x11;
+    let (simulator, refusals) = (Simulator::start(), Arc::new(AtomicUsize::new(0)));
+    let counted = refusals.clone();
+    let hide_refusals = move |reply: &[u8]| {
+        let is_refusal = reply[5] == OPEN_SESSION_REPLY && reply[17] != 0;
+        counted.fetch_add(is_refusal.into(), Relaxed);
+        if is_refusal { vec![] } else { vec![reply.to_vec()] }
+    };
+    let mut bmc = admin(forwarder(&simulator, hide_refusals).await);
+    assert_eq!(bmc.is_on().await, Ok(false));
+    assert_ne!(refusals.swap(0, Relaxed), 0);
+    bmc.log_out().await.unwrap();
+    assert_eq!(bmc.is_on().await, Ok(false));
+    assert_eq!(refusals.load(Relaxed), 0);
 }

@@ -1,4 +1,7 @@
-//! Reset and network boot against real peers on loopback.
+//! Reset, boot files and the management environment, against real programs on loopback.
 
+mod boot_files;
+mod environment;
 mod ipmi;
 mod ipmi_sim;
+mod suite_17;
