@@ -45,6 +45,10 @@ fn two_labs_run_side_by_side() {
     });
     assert!(!Command::new("cat").arg("/proc/net/dev").succeeds().contains("boot0"));
     assert_eq!(first.exec("spare", "ip route get 192.0.2.1").fails().matches("unreachable").count(), 1);
+    for address in ["198.18.0.1", "127.0.1.1"] {
+        let login = format!("ipmitool -I lanplus -C 3 -R 1 -N 1 -H {address} -U admin -P lab power status");
+        assert!(first.exec("spare", &login).fails().contains("Unable to establish"));
+    }
 
     first.kubectl("create namespace only-here").succeeds();
     assert!(second.kubectl("get namespace only-here").fails().contains("NotFound"));
