@@ -150,6 +150,11 @@ impl Folder {
         self.run().join(format!("{host:?}.net").to_lowercase())
     }
 
+    /// Exists once the supervisor has taken over from `up`.
+    pub(super) fn up_mark(&self) -> PathBuf {
+        self.run().join("is-up")
+    }
+
     pub(super) fn up_lock(&self) -> PathBuf {
         self.run().join("up.lock")
     }

@@ -1,14 +1,6 @@
 //! The lab's process 1. It wires the network, runs the services and works the nodes' power.
 
-use std::{
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread,
-    time::Duration,
-};
+use std::{fs, path::Path, sync::Arc, thread, time::Duration};
 
 use anyhow::{Context, anyhow, ensure};
 use rustix::process::{WaitOptions, wait};
@@ -46,7 +38,6 @@ pub enum Cue {
 struct Supervisor {
     folder: Folder,
     wiring: Wiring,
-    stays_up: AtomicBool,
     fatal: mpsc::UnboundedSender<anyhow::Error>,
 }
 
@@ -58,17 +49,20 @@ pub async fn supervise(dir: &Path) -> anyhow::Result<()> {
     let _ports = folder.endpoints().reserve()?;
     let (fatal, mut failures) = mpsc::unbounded_channel();
     let wiring = Wiring::new(&folder)?;
-    let supervisor = Arc::new(Supervisor { folder, wiring, stays_up: false.into(), fatal });
+    let supervisor = Arc::new(Supervisor { folder, wiring, fatal });
     supervisor.keep_running(Service::Etcd);
     supervisor.keep_running(Service::ApiServer);
 
+    let mut is_listening = true;
     let mut cues = BufReader::new(tokio::io::stdin()).lines();
     let mut terminate = signal(SignalKind::terminate())?;
     let mut child_ended = signal(SignalKind::child())?;
     loop {
         tokio::select! {
-            line = cues.next_line(), if !supervisor.stays_up.load(Ordering::Relaxed) => {
-                supervisor.follow(serde_json::from_str(&line?.context("`multios lab up` ended early")?)?)?;
+            line = cues.next_line(), if is_listening => {
+                let cue = serde_json::from_str(&line?.context("`multios lab up` ended early")?)?;
+                is_listening = !matches!(cue, Cue::StayUp);
+                supervisor.follow(cue)?;
             }
             _ = child_ended.recv() => reap_orphans(),
             Some(error) = failures.recv() => return Err(error),
@@ -85,7 +79,7 @@ impl Supervisor {
             (Cue::StartCluster(accelerator), Shape::Cluster { kind, .. }) => {
                 self.start_cluster(kind, accelerator)?
             }
-            (Cue::StayUp, _) => self.stays_up.store(true, Ordering::Relaxed),
+            (Cue::StayUp, _) => fs::write(self.folder.up_mark(), "")?,
         }
         Ok(())
     }
@@ -117,7 +111,7 @@ impl Supervisor {
             }
             loop {
                 let end = service.run(&supervisor.folder).unwrap_or_else(|error| format!("{error:#}"));
-                if !supervisor.stays_up.load(Ordering::Relaxed) {
+                if !supervisor.folder.up_mark().exists() {
                     return Err(anyhow!("{end}{}", tail(&supervisor.folder.log(Part::Service(service)))));
                 }
                 tracing::warn!("{end}: starting it again");

@@ -71,7 +71,7 @@ async fn start(
     let cues = Cues(supervisor.stdin.take().context("the supervisor has no input")?);
     let outcome = tokio::select! {
         outcome = furnish(folder, cues, builders, progress) => outcome,
-        () = ended(supervisor) => Err(anyhow!("the supervisor ended")),
+        () = until(|| !matches!(supervisor.try_wait(), Ok(None))) => Err(anyhow!("the supervisor ended")),
     };
     // Whatever failed here, the end of a service is the likelier cause.
     match (outcome, supervisor.try_wait()?) {
@@ -88,9 +88,9 @@ fn spawn_supervisor(folder: &Folder) -> anyhow::Result<Child> {
     spawn_contained(&mut command)
 }
 
-async fn ended(child: &mut Child) {
-    while matches!(child.try_wait(), Ok(None)) {
-        tokio::time::sleep(Duration::from_millis(100)).await;
+async fn until(mut is_so: impl FnMut() -> bool) {
+    while !is_so() {
+        tokio::time::sleep(Duration::from_millis(50)).await;
     }
 }
 
@@ -99,6 +99,12 @@ struct Cues(ChildStdin);
 impl Cues {
     fn give(&mut self, cue: Cue) -> anyhow::Result<()> {
         Ok(writeln!(self.0, "{}", serde_json::to_string(&cue)?)?)
+    }
+
+    async fn hand_over(mut self, folder: &Folder) -> anyhow::Result<()> {
+        self.give(Cue::StayUp)?;
+        until(|| folder.up_mark().exists()).await;
+        Ok(())
     }
 }
 
@@ -115,7 +121,7 @@ async fn furnish(
     };
     let Shape::Cluster { kind, nodes } = folder.shape() else {
         control_plane.await?;
-        return cues.give(Cue::StayUp);
+        return cues.hand_over(folder).await;
     };
 
     progress("Building the management environment and two small images");
@@ -144,7 +150,7 @@ async fn furnish(
     progress("Adopting the nodes, which installs the default image");
     multios(folder, format!("node adopt node[1-{nodes}] --erase")).await?;
     cluster::await_default(&client, progress).await?;
-    cues.give(Cue::StayUp)
+    cues.hand_over(folder).await
 }
 
 /// Builds what the nodes boot, and finds out how they can run.
