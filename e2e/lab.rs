@@ -55,6 +55,7 @@ fn two_labs_run_side_by_side() {
     first.ipmitool("node1", "power off").succeeds();
     assert!(first.ipmitool("node1", "power status").succeeds().contains("is off"));
     assert!(second.ipmitool("node1", "power status").succeeds().contains("is on"));
+    assert!(!first.log("supervisor").contains("WARN"));
 
     first.exec("spare", r#"cd "$(dirname "$KUBECONFIG")"; sleep 600 >/dev/null 2>&1 &"#).succeeds();
     assert!(processes_in(&first.dir).iter().any(|process| process.contains("sleep")));

@@ -29,7 +29,7 @@ impl Network {
         Ok(network)
     }
 
-    /// The sockets and processes that `work` makes belong to this network.
+    /// The sockets and processes that `work` makes belong to this network. It must wait for its processes.
     pub fn enter<T: Send>(&self, work: impl FnOnce() -> anyhow::Result<T> + Send) -> anyhow::Result<T> {
         in_own_thread(|| {
             self.move_in()?;
@@ -54,10 +54,12 @@ impl Network {
 
 /// Starts `command` as process 1 of a new PID namespace: when it ends, so does all that it started.
 pub fn spawn_contained(command: &mut Command) -> anyhow::Result<Child> {
-    in_own_thread(|| {
-        unshare(UnshareFlags::NEWPID).context("cannot make a PID namespace")?;
-        Ok(command.spawn()?)
-    })
+    // Not in a thread of its own: the child would become an orphan, which the supervisor reaps.
+    let own = File::open("/proc/thread-self/ns/pid")?;
+    unshare(UnshareFlags::NEWPID).context("cannot make a PID namespace")?;
+    let child = command.spawn();
+    move_into_link_name_space(own.as_fd(), Some(LinkNameSpaceType::ProcessID))?;
+    Ok(child?)
 }
 
 /// Writes the number that `child` has outside the lab's PID namespace. /proc is still the host's.

@@ -26,6 +26,7 @@ pub enum Board {
     Process(Network),
 }
 
+/// It needs a thread of its own, which is the parent of its process.
 pub struct Machine {
     folder: Folder,
     node: Node,
@@ -67,7 +68,8 @@ impl Machine {
                 command.args((next.unwrap_or(usual) == BootDevice::Disk).then_some("--from-disk"));
                 let serial = append_to(&folder.serial(node))?;
                 command.stdout(serial.try_clone()?).stderr(serial);
-                network.enter(|| spawn_contained(&mut command))?
+                network.move_in()?;
+                spawn_contained(&mut command)?
             }
         };
         write_pid_file(&folder.pid_file(part), self.running.insert(child))
