@@ -44,6 +44,8 @@ enum Multios {
 enum Agent {
     /// Write a disk from `multios image send`.
     Receive(receive::Command),
+    /// Save a disk to `multios image collect`.
+    Save(receive::Save),
     /// Check in with the image server that the kernel's command line names, and do its job.
     Run(check_in::Command),
 }
@@ -68,6 +70,7 @@ pub fn agent() -> ExitCode {
     run(async {
         match Agent::parse() {
             Agent::Run(command) => check_in::run(command).await,
+            Agent::Save(command) => receive::save(command).await,
             Agent::Receive(command) => receive::run(command).await,
         }
     })

@@ -26,11 +26,6 @@ impl BlockHash {
     pub fn prefix(self) -> u32 {
         u32::from_le_bytes(self.0.as_chunks().0[0])
     }
-
-    /// Whether an image that has this block lists it in its sketch. One block in 32 qualifies.
-    pub fn is_landmark(self) -> bool {
-        self.0[15].is_multiple_of(32) && self != Self::ZERO
-    }
 }
 
 /// How many blocks cover `size`. The last may be padded with zeros.

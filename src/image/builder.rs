@@ -2,13 +2,16 @@
 
 use roaring::RoaringBitmap;
 
-use super::{BlockHash, Catalog, Error, Extent, Layout, Place, Span, span_hash};
+use super::{
+    BlockHash, Catalog, Error, Extent, Layout, Place, Span, Table, sketch::SketchBuilder, span_hash,
+};
 use crate::model::Size;
 
 #[derive(Default)]
 pub struct LayoutBuilder {
     /// Its extents number the packs as the catalog does.
     layout: Layout,
+    sketch: SketchBuilder,
 }
 
 impl LayoutBuilder {
@@ -20,7 +23,7 @@ impl LayoutBuilder {
         hashes: &[BlockHash],
         mut place: impl FnMut(usize, Option<Extent>) -> Result<Place, Error>,
     ) -> Result<(), Error> {
-        let Layout { extents, spans, sketch, .. } = &mut self.layout;
+        let Layout { extents, spans, .. } = &mut self.layout;
         let hash = span_hash(hashes);
         if hash == BlockHash::ZERO {
             return Ok(());
@@ -30,7 +33,7 @@ impl LayoutBuilder {
             if hash != BlockHash::ZERO {
                 let place = place(position, extents.last().copied())?;
                 Extent::append(extents, block, place);
-                sketch.extend(hash.is_landmark().then(|| hash.prefix()));
+                self.sketch.add(hash);
             }
         }
         match extents.len() > Layout::MAX_EXTENTS {
@@ -45,8 +48,10 @@ impl LayoutBuilder {
     }
 
     /// Lists only the packs that the disk uses.
-    pub fn finish(self, size: Size, catalog: &Catalog) -> Layout {
-        let mut layout = Layout { size, parent: catalog.parent(), ..self.layout };
+    pub fn finish(self, size: Size, table: &Table, catalog: &Catalog) -> Layout {
+        let Table { sector_size, partitioned, .. } = *table;
+        let (parent, sketch) = (catalog.parent(), self.sketch.finish());
+        let mut layout = Layout { size, sector_size, partitioned, parent, sketch, ..self.layout };
         let used: RoaringBitmap = layout.extents.iter().map(|extent| extent.place.pack).collect();
         let pack = |number| catalog.pack(number).expect("a layout is finished after its packs");
         layout.packs = used.iter().map(pack).collect();
@@ -54,8 +59,6 @@ impl LayoutBuilder {
         for Extent { place, .. } in &mut layout.extents {
             place.pack = used.rank(place.pack) as u32 - 1;
         }
-        layout.sketch.sort_unstable();
-        layout.sketch.dedup();
         layout
     }
 }

@@ -18,6 +18,7 @@ pub struct Catalog {
     parent: Option<Digest>,
     /// `None` while a pack is being made.
     packs: Vec<Option<PackRef>>,
+    numbers: HashMap<Digest, u32>,
     /// How many of `packs` are the parent's.
     inherited: u32,
     /// In shards, so that growing never holds two copies of it all.
@@ -29,12 +30,24 @@ impl Catalog {
     const SHARD_CAPACITY: usize = 14_336;
 
     pub fn new(store: &Store, parent: Option<Digest>) -> Result<Self, Error> {
-        let mut catalog = Self { parent, packs: Vec::new(), inherited: 0, places: vec![HashMap::new(); 256] };
-        for pack in parent.map(|image| store.packs_of(image)).transpose()?.unwrap_or_default() {
-            catalog.add(pack, &decode_index(&store.read_index(&pack)?));
-        }
+        let places = vec![HashMap::new(); 256];
+        let mut catalog = Self { parent, packs: Vec::new(), numbers: HashMap::new(), inherited: 0, places };
+        catalog
+            .add_sound(store, &parent.map(|image| store.packs_of(image)).transpose()?.unwrap_or_default())?;
         catalog.inherited = catalog.packs.len() as u32;
         Ok(catalog)
+    }
+
+    /// Reads each pack and leaves out the damaged ones, so that nothing new is built on them.
+    pub(super) fn add_sound(&mut self, store: &Store, packs: &[PackRef]) -> Result<(), Error> {
+        for pack in packs {
+            match store.read_frame(pack).and_then(|_| store.read_index(pack)) {
+                Ok(index) => _ = self.add(*pack, &decode_index(&index)),
+                Err(error @ Error::Damaged(_)) => tracing::warn!(%error, "a pack's blocks are not reused"),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     pub fn find(&self, hash: BlockHash) -> Option<Place> {
@@ -57,13 +70,18 @@ impl Catalog {
 
     pub fn fill(&mut self, number: u32, pack: PackRef) {
         self.packs[number as usize] = Some(pack);
+        self.numbers.insert(pack.frame, number);
     }
 
     pub fn add(&mut self, pack: PackRef, hashes: &[BlockHash]) -> u32 {
-        let number = self.reserve();
+        let number = self.number_of(&pack).unwrap_or_else(|| self.reserve());
         self.fill(number, pack);
         (0..).zip(hashes).for_each(|(slot, &hash)| self.remember(hash, Place { pack: number, slot }));
         number
+    }
+
+    pub fn number_of(&self, pack: &PackRef) -> Option<u32> {
+        self.numbers.get(&pack.frame).copied()
     }
 
     pub fn parent(&self) -> Option<Digest> {

@@ -5,8 +5,8 @@ use std::{io::Read, mem, thread};
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{
-    BLOCK, BlockHash, Catalog, Effort, Encoder, Error, Extent, ImageInfo, Layout, LayoutBuilder, Manifest,
-    PACK_BLOCKS, PACK_BYTES, PackRef, Pin, Place, SPAN, SPAN_BLOCKS, Store, hash_blocks, sniff,
+    BLOCK, BlockHash, Catalog, Effort, Encoder, Error, Extent, LayoutBuilder, Manifest, PACK_BLOCKS,
+    PACK_BYTES, PackRef, Packed, Pin, Place, SPAN, SPAN_BLOCKS, Store, hash_blocks, sniff,
 };
 use crate::model::{Digest, Size};
 
@@ -15,13 +15,6 @@ const MAX_COMPRESSORS: usize = 3;
 /// Within one disk, a shorter repeat is stored again. Sharing it would save next to nothing after
 /// compression, and would cost every node a seek.
 const SHORTEST_SHARED_RUN: usize = 8;
-
-/// An image that has no name yet. It is safe from collection until this is dropped.
-#[derive(Debug)]
-pub struct Packed {
-    pub info: ImageInfo,
-    _pin: Pin,
-}
 
 impl Store {
     /// Reads a raw disk to its end and stores the blocks that `base` does not have.
@@ -45,10 +38,7 @@ impl Store {
             }
             outcome
         })?;
-        let layout = builder.finish(size, &catalog);
-        let layout = Layout { sector_size: table.sector_size, partitioned: table.partitioned, ..layout };
-        let image = pin.put_manifest(&Manifest::Disk(layout))?;
-        Ok(Packed { info: self.info(image)?, _pin: pin })
+        self.packed(pin.put_manifest(&Manifest::Disk(builder.finish(size, &table, &catalog)))?)
     }
 }
 

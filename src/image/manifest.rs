@@ -4,7 +4,7 @@ use std::{io::Read, ops::Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlockHash, Error, PACK_BLOCKS, PACK_BYTES, PackRef, Place, SPAN_BLOCKS, blocks_in};
+use super::{BlockHash, Error, PACK_BLOCKS, PACK_BYTES, PackRef, Place, SPAN_BLOCKS, Sketch, blocks_in};
 use crate::model::{Digest, Rank, Size};
 
 const MAGIC: &[u8] = b"MultiOS";
@@ -34,8 +34,7 @@ pub struct Layout {
     pub extents: Vec<Extent>,
     /// The spans that are not all zero, in disk order.
     pub spans: Vec<Span>,
-    /// The sorted prefixes of the landmark blocks. With it, a few reads tell how much of a disk is of use.
-    pub sketch: Vec<u32>,
+    pub sketch: Sketch,
 }
 
 /// Consecutive blocks of the disk that come from one pack.

@@ -2,7 +2,6 @@
 
 use std::{
     fs::{self, File},
-    io,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Error, Store,
-    store::{Folder, list, sync_folder},
+    store::{Folder, list, or_missing, sync_folder},
 };
 use crate::model::{Digest, ImageRef, Name};
 
@@ -62,6 +61,7 @@ impl Store {
         self.edit_name(name, |history| {
             let last = history.last_mut().filter(|named| named.deleted.is_some());
             let named = last.ok_or_else(|| Error::NotFound(format!("deleted image named {name}")))?;
+            self.open_manifest(named.image)?;
             named.deleted = None;
             Ok(named.clone())
         })
@@ -145,8 +145,5 @@ fn mark_deleted(history: &mut [Named], now: Timestamp) {
 }
 
 fn read_history(path: &Path) -> Result<Vec<Named>, Error> {
-    match fs::read(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(Error::at(path)),
-    }
+    or_missing(fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)), path)
 }

@@ -2,14 +2,17 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
-use super::{BlockHash, Error, Manifest, PackRef, Store, store::Folder};
+use super::{
+    BlockHash, Error, ImageInfo, Manifest, PackRef, Store,
+    store::{Folder, or_missing},
+};
 use crate::model::{Digest, Name};
 
 /// Keeps an image while this process uses it. It is a lock, so it works on a full store.
@@ -18,13 +21,20 @@ pub struct Lease {
     _manifest: File,
 }
 
+/// An image that has no name yet. It is safe from collection until this is dropped.
+#[derive(Debug)]
+pub struct Packed {
+    pub info: ImageInfo,
+    _lease: Lease,
+}
+
 /// A journal of packs and images to keep. All that is added to the store goes through one.
 #[derive(Debug)]
 pub struct Pin {
     store: Store,
     path: PathBuf,
     journal: File,
-    _temporary: Option<TempPath>,
+    temporary: Option<TempPath>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,20 +51,24 @@ impl Store {
         Ok(Lease { _manifest: manifest })
     }
 
-    /// Opens the pin of this name, or makes it. It lasts until `unpin`.
+    pub(super) fn packed(&self, image: Digest) -> Result<Packed, Error> {
+        Ok(Packed { _lease: self.lease(image)?, info: self.info(image)? })
+    }
+
+    /// Opens the pin of this name, or makes it. It lasts until `unpin`, or until it has been
+    /// closed and unchanged for 7 days.
     pub fn pin(&self, id: &Name) -> Result<Pin, Error> {
+        let _no_collection = self.lock(Folder::Packs, File::lock_shared)?;
         let path = self.path(Folder::Pins, id);
         let journal = File::options().create(true).append(true).open(&path).map_err(Error::at(&path))?;
+        journal.lock_shared().map_err(Error::at(&path))?;
         self.sync(Folder::Pins)?;
-        Ok(Pin { store: self.clone(), path, journal, _temporary: None })
+        Ok(Pin { store: self.clone(), path, journal, temporary: None })
     }
 
     pub fn unpin(&self, id: &Name) -> Result<(), Error> {
         let path = self.path(Folder::Pins, id);
-        match fs::remove_file(&path) {
-            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::at(&path)(cause)),
-            _ => Ok(()),
-        }
+        or_missing(fs::remove_file(&path), &path)
     }
 
     /// A pin that lasts until it is dropped or this process dies. Its name starts with a dot.
@@ -64,7 +78,7 @@ impl Store {
         let file = tempfile::Builder::new().prefix(".").append(true).tempfile_in(&folder);
         let (journal, path) = file.map_err(Error::at(&folder))?.into_parts();
         journal.lock_shared().map_err(Error::at(&path))?;
-        Ok(Pin { store: self.clone(), path: path.to_path_buf(), journal, _temporary: Some(path) })
+        Ok(Pin { store: self.clone(), path: path.to_path_buf(), journal, temporary: Some(path) })
     }
 }
 
@@ -98,7 +112,10 @@ impl Pin {
         let _no_collection = self.store.lock(Folder::Packs, File::lock_shared)?;
         self.store.open_manifest(image)?;
         self.record(&Pinned::Image(image))?;
-        self.journal.sync_data().map_err(Error::at(&self.path))
+        match self.temporary {
+            Some(_) => Ok(()),
+            None => self.journal.sync_data().map_err(Error::at(&self.path)),
+        }
     }
 
     /// The packs that were stored through this pin, by any process.
@@ -115,9 +132,6 @@ impl Pin {
 }
 
 pub(super) fn read_journal(path: &Path) -> Result<Vec<Pinned>, Error> {
-    let bytes = match fs::read(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
-        other => other.map_err(Error::at(path))?,
-    };
+    let bytes = or_missing(fs::read(path), path)?;
     Ok(bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
 }

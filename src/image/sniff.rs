@@ -1,15 +1,24 @@
 //! Tells a raw disk from the files that people mistake for one.
 
+use serde::{Deserialize, Serialize};
+
 use super::Error;
 use crate::model::Size;
 
 /// What the start of a raw disk says about it.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
     pub partitioned: bool,
     pub sector_size: Option<Size>,
     /// The least size that holds what the table describes.
     pub claimed: u64,
+}
+
+impl Table {
+    /// `head` is the first 8 KiB or more.
+    pub fn of(head: &[u8]) -> Self {
+        gpt(head, 512).or_else(|| gpt(head, 4096)).or_else(|| mbr(head)).unwrap_or_default()
+    }
 }
 
 const SIGNATURES: &[(&[u8], &str)] = &[
@@ -40,7 +49,7 @@ pub fn inspect(head: &[u8]) -> Result<Table, Error> {
     if ["<!doctype", "<html", "<head", "<?xml"].into_iter().any(opens_with) {
         return Err(Error::NotRaw("an HTML or XML page, not a raw disk; check the address"));
     }
-    Ok(gpt(head, 512).or_else(|| gpt(head, 4096)).or_else(|| mbr(head)).unwrap_or_default())
+    Ok(Table::of(head))
 }
 
 fn gpt(head: &[u8], sector: usize) -> Option<Table> {

@@ -153,11 +153,17 @@ impl Store {
 
 /// The entries of a folder. One that is missing has none.
 pub(super) fn list(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    match fs::read_dir(folder) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        entries => entries
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-            .map_err(Error::at(folder)),
+    or_missing(
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
+        folder,
+    )
+}
+
+/// Takes a missing file as an empty result.
+pub(super) fn or_missing<T: Default>(outcome: io::Result<T>, path: &Path) -> Result<T, Error> {
+    match outcome {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(T::default()),
+        other => other.map_err(Error::at(path)),
     }
 }
 

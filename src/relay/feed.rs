@@ -18,7 +18,7 @@ use super::{
 };
 
 /// Each member adds one chunk's time on the wire to the chain's delay.
-const CHUNK: usize = 63 << 10;
+const CHUNK: usize = 64 << 10;
 /// Parcels that are read from the store at once.
 const READ_AHEAD: usize = 2;
 

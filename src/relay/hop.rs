@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 
 use super::{
     Item, Slots, Stage, Wants,
@@ -51,6 +51,8 @@ pub struct Hop {
     stage: Stage,
     /// Bytes of parcels that the disk was given and has not released.
     undigested: usize,
+    /// The memory of a released parcel. Fresh memory costs more than the copy into it.
+    spare: BytesMut,
     above: Inlet,
     below: Option<Outlet>,
     /// What blocks the flow, and since when.
@@ -74,7 +76,7 @@ struct Arriving {
     label: Label,
     hasher: blake3::Hasher,
     /// Present if this member wants the parcel itself.
-    body: Option<Vec<u8>>,
+    body: Option<BytesMut>,
     forwarded: bool,
 }
 
@@ -87,8 +89,9 @@ impl Hop {
     }
 
     /// The disk is done with a parcel.
-    pub fn handle_release(&mut self, bytes: usize) {
-        self.undigested -= bytes;
+    pub fn handle_release(&mut self, body: Bytes) {
+        self.undigested -= body.len();
+        self.spare = body.try_into_mut().unwrap_or_default();
         self.unblock(Holdup::Disk);
     }
 
@@ -134,10 +137,18 @@ impl Hop {
         let label = sealed.label.clone();
         let below = self.below.as_mut().filter(|below| below.wants.any_of(label.item, &label.slots));
         let forwarded = below.map(|below| below.push(Down::Label(sealed))).is_some();
-        let body =
-            self.own.any_of(label.item, &label.slots).then(|| Vec::with_capacity(label.length as usize));
+        let body = self.own.any_of(label.item, &label.slots).then(|| self.room_for(label.length as usize));
         self.above.arriving = Some(Arriving { label, hasher: blake3::Hasher::new(), body, forwarded });
         Ok(())
+    }
+
+    /// Never over twice as much, so that the backlog's limit is one on memory too.
+    fn room_for(&mut self, length: usize) -> BytesMut {
+        self.spare.clear();
+        match (length..=2 * length).contains(&self.spare.capacity()) {
+            true => mem::take(&mut self.spare),
+            false => BytesMut::with_capacity(length.next_power_of_two()),
+        }
     }
 
     fn continue_parcel(&mut self, chunk: Bytes) -> Result<Option<(Parcel, Slots)>, Violation> {

@@ -2,10 +2,10 @@
 
 use std::{io, net::SocketAddr};
 
-use super::{Tree, blocking, cargo::Cargo, gate::Gate};
+use super::{Save, Tree, blocking, cargo::Cargo, gate::Gate};
 use crate::{
-    image::Store,
-    model::{Digest, Fault},
+    image::{Draft, Store},
+    model::{Digest, Fault, Name},
 };
 
 /// Listens until it, its clones and its trees are dropped. It never dials out.
@@ -27,5 +27,12 @@ impl Hub {
     pub async fn open_tree(&self, store: &Store, image: Digest) -> Result<Tree, Fault> {
         let store = store.clone();
         Ok(Tree::new(self.gate.clone(), blocking(move || Cargo::open(store, image)).await?))
+    }
+
+    /// Takes in the disks of nodes that were given `base`. A save goes on from what earlier ones
+    /// with the same `id` have stored, until `Store::unpin`.
+    pub async fn open_save(&self, store: &Store, base: Option<Digest>, id: &Name) -> Result<Save, Fault> {
+        let (store, id) = (store.clone(), id.clone());
+        Ok(Save::new(self.gate.clone(), blocking(move || Draft::open(&store, base, &id)).await?))
     }
 }

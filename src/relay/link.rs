@@ -14,6 +14,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::wire::{Message, encode};
 
 const HEARTBEAT: Duration = Duration::from_millis(500);
+/// Memory for a longer frame is not kept for the next.
+const LARGE_FRAME: usize = 1 << 20;
 const MAX_FRAME: usize = 64 << 20;
 
 /// Dropping it closes the stream at once. The protocol bounds what is queued to be sent.
@@ -93,6 +95,9 @@ async fn read_frames<In: Message>(
         }
         fill(&mut reader, &mut buffer, length, silence).await?;
         let frame = buffer.split_to(length).freeze();
+        if length > LARGE_FRAME {
+            buffer = BytesMut::from(&buffer[..]);
+        }
         if !frame.is_empty() {
             let (mut message, rest) = postcard::take_from_bytes::<In>(&frame).map_err(io::Error::other)?;
             if let Some(body) = message.body() {

@@ -164,7 +164,7 @@ impl Driver {
             }
             Some(request) = self.requests.recv() => match request {
                 Request::Want(wants, stage) => self.hop.handle_want(&wants, stage),
-                Request::Release(bytes) => self.hop.handle_release(bytes),
+                Request::Release(body) => self.hop.handle_release(body),
             },
             _ = self.ticks.tick() => self.check_flow(Instant::now()),
         }

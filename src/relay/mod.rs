@@ -13,6 +13,7 @@ mod member;
 mod outlet;
 mod parcel;
 mod roster;
+mod save;
 mod seats;
 mod supply;
 mod tls;
@@ -23,6 +24,7 @@ mod wire;
 
 pub use hub::Hub;
 pub use member::Member;
+pub use save::{Donor, Outline, Save, SaveAdmission, offer};
 pub use supply::{Delivery, Shipment, Supply};
 pub use tree::{Admission, Tree};
 pub use wants::{Item, Slots, Stage, Wants};

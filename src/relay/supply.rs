@@ -24,7 +24,7 @@ pub struct Supply {
 
 pub(super) enum Request {
     Want(Wants, Stage),
-    Release(usize),
+    Release(Bytes),
 }
 
 /// The disk that this member is to have.
@@ -88,8 +88,9 @@ impl Supply {
         !self.parcels.is_empty()
     }
 
-    pub fn set_total(&self, bytes: u64) {
-        self.meter.total.store(bytes, Relaxed);
+    /// Says how many bytes are still to be dealt with, as far as is known.
+    pub fn expect(&self, bytes: u64) {
+        self.meter.total.store(self.meter.done.load(Relaxed) + bytes, Relaxed);
     }
 
     pub fn advance(&self, bytes: u64) {
@@ -108,7 +109,7 @@ impl Supply {
 
 impl Drop for Delivery {
     fn drop(&mut self) {
-        let _ = self.requests.send(Request::Release(self.body.len()));
+        let _ = self.requests.send(Request::Release(std::mem::take(&mut self.body)));
     }
 }
 

@@ -143,6 +143,16 @@ impl Device {
         })
     }
 
+    /// Reads these blocks into consecutive blocks of `buffer`.
+    pub fn gather(&self, blocks: &[u64], mut buffer: &mut [u8]) -> Result<(), Fault> {
+        for run in blocks.chunk_by(|a, b| a + 1 == *b) {
+            let (bytes, rest) = buffer.split_at_mut(run.len() * BLOCK);
+            self.read(run[0], bytes)?;
+            buffer = rest;
+        }
+        Ok(())
+    }
+
     /// Writes aligned pieces, each of whole blocks, one after the other. They must end before
     /// any block that is not whole.
     pub fn write(&self, block: u64, pieces: &mut [IoSlice]) -> Result<(), Fault> {

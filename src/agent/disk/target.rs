@@ -46,6 +46,17 @@ impl<'a> Target<'a> {
         Ok(Self { device, edges })
     }
 
+    /// Reads these blocks into consecutive blocks of `buffer`.
+    pub fn gather(&self, blocks: &[u64], buffer: &mut [u8]) -> Result<(), Fault> {
+        self.device.gather(blocks, buffer)?;
+        for (&block, bytes) in blocks.iter().zip(buffer.chunks_mut(BLOCK)) {
+            if let Some(edge) = self.edge_of(block) {
+                bytes.copy_from_slice(&edge.bytes.lock()[edge.bytes_of(block..block + 1)]);
+            }
+        }
+        Ok(())
+    }
+
     /// Writes blocks of `buffer`. Each pair is a block of the disk and a position in the buffer.
     pub fn scatter(&self, buffer: &[u8], blocks: impl Iterator<Item = (u64, usize)>) -> Result<(), Fault> {
         let mut run = 0..0;

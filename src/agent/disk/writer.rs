@@ -5,13 +5,14 @@ use std::{
     collections::HashMap,
     ops::Range,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
-    thread,
 };
 
 use parking_lot::Mutex;
 
 use super::{
     device::{BLOCK_BYTES, Device},
+    moves::Move,
+    on_threads,
     plan::Plan,
     target::Target,
 };
@@ -26,10 +27,9 @@ const ZERO_STEP: u64 = 8192;
 
 pub fn carry_out(plan: Plan, shipment: &Shipment, device: &Device, supply: &Supply) -> Result<(), Fault> {
     let mut extents: HashMap<Item, Vec<Extent>> = HashMap::new();
-    let mut total = plan.zero.iter().map(|blocks| blocks.end - blocks.start).sum::<u64>();
+    supply.expect(plan.blocks() * BLOCK_BYTES);
     for extent in plan.fetch {
         extents.entry(Item::Blocks(shipment.numbers[extent.place.pack as usize])).or_default().push(extent);
-        total += u64::from(extent.blocks);
     }
     let (mut wants, mut owed) = (Wants::default(), 0);
     for (&item, extents) in &extents {
@@ -38,12 +38,29 @@ pub fn carry_out(plan: Plan, shipment: &Shipment, device: &Device, supply: &Supp
         wants.add(item, &slots);
     }
     supply.want(wants, Stage::Blocks);
-    supply.set_total(total * BLOCK_BYTES);
 
     let target = Target::disarm(device, shipment.layout.size)?;
+    move_blocks(plan.moves, &target, supply)?;
     let zero = Mutex::new(plan.zero.into_iter().rev().collect());
-    Writer { target: &target, supply, extents, owed: Mutex::new(owed), zero, failed: false.into() }.run()?;
+    let writer =
+        Writer { target: &target, supply, extents, owed: Mutex::new(owed), zero, failed: false.into() };
+    on_threads(|thread| writer.work(thread == 0).inspect_err(|_| writer.failed.store(true, Relaxed)))?;
     target.commit()
+}
+
+fn move_blocks(batches: Vec<Vec<Move>>, target: &Target, supply: &Supply) -> Result<(), Fault> {
+    let mut buffer = Buffer::new(PACK_BYTES);
+    for mut batch in batches {
+        let mut sources: Vec<u64> = batch.iter().map(|step| step.from).collect();
+        sources.sort_unstable();
+        sources.dedup();
+        target.gather(&sources, &mut buffer)?;
+        batch.sort_unstable_by_key(|step| step.to);
+        let position = |from| sources.partition_point(|&source| source < from);
+        target.scatter(&buffer, batch.iter().map(|step| (step.to, position(step.from))))?;
+        supply.advance(batch.len() as u64 * BLOCK_BYTES);
+    }
+    Ok(())
 }
 
 struct Writer<'a> {
@@ -58,17 +75,6 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn run(&self) -> Result<(), Fault> {
-        let count = thread::available_parallelism().map_or(2, usize::from).clamp(2, 4);
-        thread::scope(|scope| {
-            let work = |zeroes| self.work(zeroes).inspect_err(|_| self.failed.store(true, Relaxed));
-            let threads: Vec<_> = (0..count).map(|index| scope.spawn(move || work(index == 0))).collect();
-            threads
-                .into_iter()
-                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
-    }
-
     /// Only one thread `zeroes` while parcels are due, so that the others are free for them.
     fn work(&self, zeroes: bool) -> Result<(), Fault> {
         let mut buffer = Buffer::new(PACK_BYTES);

@@ -1,6 +1,9 @@
 //! `multios image`: the commands that work on a store's folder, without Kubernetes.
 
+mod catalog;
+mod collect;
 mod pack;
+mod raw;
 mod send;
 mod unpack;
 
@@ -9,9 +12,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+pub(super) use self::{
+    catalog::{list, recover, show, verify},
+    raw::write_raw,
+};
 use crate::{
     image::Store,
-    model::{Digest, ImageRef, Secret},
+    model::{Digest, ImageRef, Rank, Secret},
     relay::blocking,
 };
 
@@ -23,6 +30,34 @@ pub enum Command {
     Unpack(unpack::Command),
     /// Send a stored image to nodes that run `multios-agent receive`.
     Send(send::Command),
+    /// Make a snapshot of the disks of nodes that run `multios-agent save`.
+    Collect(collect::Command),
+    /// List the images of a store.
+    List {
+        /// The store's folder.
+        #[arg(long, value_name = "DIR")]
+        store: PathBuf,
+    },
+    /// Show an image's size, own size, parent and ranks.
+    Show(Stored),
+    /// Check every block of an image against its hash.
+    Verify(Stored),
+    /// Bring back a deleted image.
+    Recover(Stored),
+    /// Delete an image from a store. It can be recovered for 7 days.
+    Delete {
+        #[command(flatten)]
+        image: Stored,
+        /// Give up the 7 days.
+        #[arg(long)]
+        for_good: bool,
+    },
+    /// Free the space of a store that no image needs.
+    Prune {
+        /// The store's folder.
+        #[arg(long, value_name = "DIR")]
+        store: PathBuf,
+    },
 }
 
 pub async fn run(command: Command) -> anyhow::Result<()> {
@@ -30,12 +65,19 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Pack(command) => blocking(|| pack::run(command)).await,
         Command::Unpack(command) => blocking(|| unpack::run(command)).await,
         Command::Send(command) => send::run(command).await,
+        Command::Collect(command) => collect::run(command).await,
+        Command::Delete { image, for_good } => catalog::delete(&image.store, &image.name, for_good),
+        Command::List { store } => list(&store),
+        Command::Show(image) => show(&image.store, &image.name),
+        Command::Verify(image) => verify(&image.store, &image.name),
+        Command::Recover(image) => recover(&image.store, &image.name),
+        Command::Prune { store } => catalog::prune(&store),
     }
 }
 
 /// An image in a store that exists.
 #[derive(clap::Args)]
-struct Stored {
+pub struct Stored {
     /// The image's name.
     name: ImageRef,
     /// The store's folder.
@@ -66,6 +108,11 @@ pub(super) fn read_key(path: &Path) -> anyhow::Result<Secret> {
         std::fs::read(path).with_context(|| format!("cannot read the key file {}", path.display()))?;
     anyhow::ensure!(!material.trim_ascii().is_empty(), "the key file {} is empty", path.display());
     Ok(Secret::from_material(material.trim_ascii()))
+}
+
+/// The key with which one of the nodes that share a secret saves its disk.
+pub(super) fn rank_key(shared: &Secret, rank: Rank) -> Secret {
+    shared.derive(&format!("rank {rank}"))
 }
 
 /// A bar of bytes on standard error, shown only on a terminal.

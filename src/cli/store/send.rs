@@ -14,7 +14,7 @@ use crate::{
     relay::{Hub, Tree},
 };
 
-const REDRAW: Duration = Duration::from_millis(200);
+pub(super) const REDRAW: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Command {
