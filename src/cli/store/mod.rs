@@ -102,12 +102,13 @@ fn resolve(store: &Store, name: &ImageRef) -> anyhow::Result<Digest> {
     Ok(store.lookup(name)?.with_context(|| format!("the store has no image named {name}"))?.image)
 }
 
-/// Reads a shared secret. White space around it does not count.
+/// Reads a shared secret. White space and a byte order mark do not count, since editors change them.
 pub(super) fn read_key(path: &Path) -> anyhow::Result<Secret> {
-    let material =
-        std::fs::read(path).with_context(|| format!("cannot read the key file {}", path.display()))?;
-    anyhow::ensure!(!material.trim_ascii().is_empty(), "the key file {} is empty", path.display());
-    Ok(Secret::from_material(material.trim_ascii()))
+    let file = std::fs::read(path).with_context(|| format!("cannot read the key file {}", path.display()))?;
+    let mut material = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&file).to_vec();
+    material.retain(|byte| !byte.is_ascii_whitespace());
+    anyhow::ensure!(!material.is_empty(), "the key file {} is empty", path.display());
+    Ok(Secret::from_material(&material))
 }
 
 /// The key with which one of the nodes that share a secret saves its disk.
