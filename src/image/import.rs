@@ -1,12 +1,13 @@
 //! Turns a raw disk into packs and a manifest.
 
-use std::{io::Read, mem, thread};
+use std::{fs::File, io::Read, mem, thread};
 
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{
     BLOCK, BlockHash, Catalog, Effort, Encoder, Error, Extent, LayoutBuilder, Manifest, PACK_BLOCKS,
     PACK_BYTES, PackRef, Packed, Pin, Place, SPAN, SPAN_BLOCKS, Store, hash_blocks, sniff,
+    source::{Source, SparseFile, Stream},
 };
 use crate::model::{Digest, Size};
 
@@ -19,6 +20,20 @@ const SHORTEST_SHARED_RUN: usize = 8;
 impl Store {
     /// Reads a raw disk to its end and stores the blocks that `base` does not have.
     pub fn pack(&self, source: impl Read, base: Option<Digest>) -> Result<Packed, Error> {
+        self.pack_from(Stream(source), base)
+    }
+
+    /// The same for a file, whose holes are not read. `progress` is told how far it has got.
+    pub fn pack_file(
+        &self,
+        file: File,
+        base: Option<Digest>,
+        progress: impl Fn(u64),
+    ) -> Result<Packed, Error> {
+        self.pack_from(SparseFile { file, progress }, base)
+    }
+
+    fn pack_from(&self, source: impl Source, base: Option<Digest>) -> Result<Packed, Error> {
         let _base = base.map(|image| self.lease(image)).transpose()?;
         let mut catalog = Catalog::new(self, base)?;
         let pin = self.temporary_pin()?;
@@ -69,16 +84,17 @@ struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    fn split(mut self, mut source: impl Read) -> Result<(LayoutBuilder, Size, sniff::Table), Error> {
+    fn split(mut self, mut source: impl Source) -> Result<(LayoutBuilder, Size, sniff::Table), Error> {
         let (mut builder, mut size, mut table) = (LayoutBuilder::default(), 0, sniff::Table::default());
         let mut span = Vec::with_capacity(SPAN);
-        for number in 0.. {
+        loop {
             span.clear();
-            let length = source.by_ref().take(SPAN as u64).read_to_end(&mut span).map_err(Error::Source)?;
+            let offset = source.read_span(size, &mut span).map_err(Error::Source)?;
+            let (number, length) = (offset / SPAN as u64, span.len());
             if number == 0 {
                 table = sniff::inspect(&span)?;
             }
-            size += length as u64;
+            size = offset + length as u64;
             span.resize(length.next_multiple_of(BLOCK), 0);
             let hashes = hash_blocks(&span);
             builder.push_span(number, &hashes, |position, before| {

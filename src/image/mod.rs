@@ -16,6 +16,7 @@ mod prune;
 mod reader;
 mod sketch;
 mod sniff;
+mod source;
 mod store;
 
 pub use block::{BLOCK, BlockHash, SPAN, SPAN_BLOCKS, blocks_in, hash_blocks, is_zero, span_hash};

@@ -4,6 +4,7 @@ use std::{
     fs,
     io::Read,
     ops::Range,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +12,7 @@ use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use multios::{
     agent::disk,
-    image::{BLOCK, Store},
+    image::{BLOCK, Store, is_zero},
     model::{Digest, Fault, ImageRef, Name, Rank, Secret, WriteReport},
     relay::{Hub, Save},
 };
@@ -48,7 +49,8 @@ pub fn in_days(days: i64) -> Timestamp {
 pub fn assert_image_then_zeros(disk: &[u8], image: &[u8]) {
     let mut expected = image.to_vec();
     expected.extend_from_slice(&vec![0; disk.len() - image.len()]);
-    let wrong = disk.chunks(BLOCK).zip(expected.chunks(BLOCK)).position(|(found, expected)| found != expected);
+    let wrong =
+        disk.chunks(BLOCK).zip(expected.chunks(BLOCK)).position(|(found, expected)| found != expected);
     assert_eq!(wrong, None, "the first block that is wrong");
 }
 
@@ -96,8 +98,23 @@ impl Rig {
         path
     }
 
+    /// Its blocks of zeros are holes.
+    pub fn sparse_disk(&self, bytes: &[u8]) -> PathBuf {
+        let path = self.disk(&[]);
+        let file = fs::File::create(&path).unwrap();
+        file.set_len(bytes.len() as u64).unwrap();
+        for (number, block) in (0..).zip(bytes.chunks(BLOCK)).filter(|(_, block)| !is_zero(block)) {
+            file.write_all_at(block, bytes_in(number)).unwrap();
+        }
+        path
+    }
+
     /// Writes rank i to disk i, in one cohort. Also returns the bytes that the hub sent.
-    pub async fn write_all(&self, image: Digest, disks: &[PathBuf]) -> (Vec<Result<WriteReport, Fault>>, u64) {
+    pub async fn write_all(
+        &self,
+        image: Digest,
+        disks: &[PathBuf],
+    ) -> (Vec<Result<WriteReport, Fault>>, u64) {
         let tree = &self.hub.open_tree(&self.store, image).await.unwrap();
         tree.expect(disks.len());
         let write = async |(rank, path): (u32, &PathBuf)| {

@@ -1,10 +1,10 @@
 //! Whatever a disk held, it ends as the image and then zeros.
 
-use std::{fs, os::unix::fs::FileExt};
+use std::fs;
 
 use multios::{
     agent::disk,
-    image::{BLOCK, is_zero},
+    image::{BLOCK, SPAN},
     model::{Rank, Reason, Secret},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -41,7 +41,8 @@ fn recipe() -> impl Strategy<Value = Recipe> {
         1 => (prop_oneof![Just(0), Just(0xff)], length()).prop_map(|(byte, count)| Piece::Filled(byte, count)),
         3 => (0..400_u64, length()).prop_map(|(first, count)| Piece::Data(first, count as u64)),
     ];
-    (prop::collection::vec(piece, 1..8), prop_oneof![Just(0), 1..BLOCK]).prop_map(|(pieces, tail)| Recipe(pieces, tail))
+    (prop::collection::vec(piece, 1..8), prop_oneof![Just(0), 1..BLOCK])
+        .prop_map(|(pieces, tail)| Recipe(pieces, tail))
 }
 
 /// An image and an old disk: of other pieces, of the same ones in another order, or all 0xFF.
@@ -73,12 +74,7 @@ proptest! {
         block_on(async {
             let (rig, image) = (Rig::new().await, image.bytes());
             let old = old_disk(&old, image.len());
-            let disk = rig.disk(if sparse { &[] } else { &old });
-            let file = fs::File::options().write(true).open(&disk).unwrap();
-            for (number, block) in (0..).zip(old.chunks(BLOCK)).filter(|(_, block)| sparse && !is_zero(block)) {
-                file.write_all_at(block, bytes_in(number)).unwrap();
-            }
-            file.set_len(old.len() as u64).unwrap();
+            let disk = if sparse { rig.sparse_disk(&old) } else { rig.disk(&old) };
             rig.write(rig.pack("image", &image, None), &disk).await.unwrap();
             assert_eq!(disk.metadata().unwrap().len(), old.len() as u64);
             assert_holds(&disk, &image);
@@ -128,6 +124,21 @@ proptest! {
 }
 
 #[tokio::test]
+async fn a_file_with_holes_packs_to_the_same_image_as_its_bytes() {
+    let (rig, data) = (Rig::new().await, blocks(0..3));
+    for (gap, tail) in
+        [(0, 3 * SPAN), (3 * SPAN, 0), (2 * SPAN - BLOCK, 2 * SPAN + 1), (SPAN, 2 * SPAN - data.len())]
+    {
+        let bytes = [vec![0; gap], data.clone(), vec![0; tail]].concat();
+        let file = fs::File::open(rig.sparse_disk(&bytes)).unwrap();
+        assert_eq!(
+            rig.store.pack_file(file, None, |_| {}).unwrap().info.digest,
+            rig.pack("plain", &bytes, None)
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_warm_disk_gets_only_what_differs() {
     let (rig, old) = (Rig::new().await, blocks(0..6000));
     let image = patched(&patched(&old, 1000, &blocks(9000..9100)), 3000, &[0; 50 * BLOCK]);
@@ -165,7 +176,8 @@ async fn a_disk_that_does_not_fit_is_not_touched() {
     image[512..520].copy_from_slice(b"EFI PART");
     image[544..552].copy_from_slice(&799_u64.to_le_bytes());
     let digest = rig.pack("image", &image, None);
-    for (length, sector, reason) in [(99, 512, Reason::DiskTooSmall), (100, 4096, Reason::SectorSizeMismatch)] {
+    for (length, sector, reason) in [(99, 512, Reason::DiskTooSmall), (100, 4096, Reason::SectorSizeMismatch)]
+    {
         let old = blocks(500..500 + length);
         let file = rig.disk(&old);
         let device = LoopDevice::over(&file, sector);

@@ -32,7 +32,8 @@ pub fn run(Command { source, store, name, base }: Command) -> anyhow::Result<()>
     let length = file.seek(SeekFrom::End(0)).and_then(|length| file.rewind().map(|()| length)).ok();
     let store = Store::open(store)?;
     let base = base.map(|base| resolve(&store, &base)).transpose()?;
-    let packed = store.pack(progress_bar("packing", length).wrap_read(file), base)?;
+    let bar = progress_bar("packing", length);
+    let packed = store.pack_file(file, base, move |done| bar.set_position(done))?;
     let info = &packed.info;
     store.set_name(&name, info.digest, &source.display().to_string())?;
     println!("{name}: {}, stored in {}, digest {}", info.size, info.own, info.digest);
