@@ -47,7 +47,8 @@ async fn deleting_a_base_leaves_its_snapshots_whole() {
 #[tokio::test]
 async fn a_booking_a_transfer_and_an_unfinished_save_each_keep_an_image() {
     let rig = Rig::new().await;
-    let [booked, sent] = [0, 1].map(|first| rig.store.pack(&blocks(first..50)[..], None).unwrap().info.digest);
+    let [booked, sent] =
+        [0, 1].map(|first| rig.store.pack(&blocks(first..50)[..], None).unwrap().info.digest);
     let tree = rig.hub.open_tree(&rig.store, sent).await.unwrap();
     let saved = rig.save_rank(&rig.open_save(None).await, 0, &rig.disk(&blocks(2..50))).await.unwrap();
     assert_eq!(rig.store.prune(in_days(6), &[booked]).unwrap(), Pruned::default());

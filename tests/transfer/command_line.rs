@@ -57,7 +57,9 @@ fn a_bad_source_is_named_and_replaces_nothing() {
 fn a_key_is_read_as_people_save_it_and_a_wrong_one_is_refused() {
     let (shell, image, old) = (Shell::new(), blocks(0..50), blocks(100..160));
     shell.pack("image", &image);
-    for key in ["a shared\nsecret", "a shared\r\nsecret\r\n", "\u{feff}a shared\nsecret\n\n", " a shared \nsecret "] {
+    for key in
+        ["a shared\nsecret", "a shared\r\nsecret\r\n", "\u{feff}a shared\nsecret\n\n", " a shared \nsecret "]
+    {
         let sender = shell.serve("multios image send image --nodes 1");
         shell.put("disk", &old);
         for (bad, cause) in [("another secret", "does not accept this key"), ("\n", "is empty")] {

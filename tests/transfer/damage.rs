@@ -21,8 +21,11 @@ fn flip(path: &Path, offset: usize) {
 
 #[tokio::test]
 async fn a_damaged_pack_is_reported_and_never_written_and_packing_again_heals_it() {
-    let harms: [fn(&Path); 3] =
-        [|pack| flip(pack, 100_000), |pack| fs::write(pack, b"short").unwrap(), |pack| fs::remove_file(pack).unwrap()];
+    let harms: [fn(&Path); 3] = [
+        |pack| flip(pack, 100_000),
+        |pack| fs::write(pack, b"short").unwrap(),
+        |pack| fs::remove_file(pack).unwrap(),
+    ];
     let image = blocks(0..3000);
     for harm in harms {
         let rig = Rig::new().await;
@@ -32,7 +35,11 @@ async fn a_damaged_pack_is_reported_and_never_written_and_packing_again_heals_it
         assert_eq!(rig.write(digest, &disk).await.unwrap_err().reason, Reason::ImageDamaged);
         let left = fs::read(&disk).unwrap();
         assert!(is_zero(&left[..BLOCK]), "a half-written disk has no boot sector");
-        assert!(left.chunks(BLOCK).zip(image.chunks(BLOCK)).all(|(found, right)| found == right || is_zero(found)));
+        assert!(
+            left.chunks(BLOCK)
+                .zip(image.chunks(BLOCK))
+                .all(|(found, right)| found == right || is_zero(found))
+        );
 
         assert_eq!(rig.pack("image", &image, None), digest);
         rig.store.verify(digest).unwrap();

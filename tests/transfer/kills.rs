@@ -14,7 +14,9 @@ use crate::{
 /// of call. `attempt` says whether the program was killed. strace counts calls by thread.
 fn at_each(calls: &[&str], mut attempt: impl FnMut(&str) -> bool) {
     for call in calls {
-        let killer = |count| format!("strace -f -o /dev/null -e trace={call} -e inject={call}:signal=KILL:when={count}");
+        let killer = |count| {
+            format!("strace -f -o /dev/null -e trace={call} -e inject={call}:signal=KILL:when={count}")
+        };
         let kills = (1..).take_while(|&count| attempt(&killer(count))).count();
         assert!(kills > 0, "{call} was never called");
     }
@@ -41,7 +43,10 @@ fn a_killed_write_leaves_no_half_disk_that_boots_and_the_next_one_finishes() {
     shell.pack("image", &image);
     let receive = |prefix: &str| {
         let sender = shell.serve("multios image send image --nodes 1");
-        is_killed(&shell, &format!("{prefix} multios-agent receive --from {} --key-file key disk", sender.address))
+        is_killed(
+            &shell,
+            &format!("{prefix} multios-agent receive --from {} --key-file key disk", sender.address),
+        )
     };
     at_each(&["pwritev", "pwrite64", "fallocate", "fdatasync"], |killer| {
         shell.put("disk", &old);
@@ -57,13 +62,35 @@ fn a_killed_write_leaves_no_half_disk_that_boots_and_the_next_one_finishes() {
 }
 
 #[test]
+fn a_write_outlives_a_killed_sender() {
+    let (shell, image) = (Shell::new(), blocks(0..5000));
+    shell.pack("image", &image);
+    shell.put("disk", &vec![0xff; image.len()]);
+    // The sender dies when it reads the pack that holds the end of the image.
+    let mut packs = files_in(&shell.path("store/packs"));
+    packs.sort_by_key(|pack| pack.metadata().unwrap().len());
+    let killer = format!("strace -f -o /dev/null -P {} -e inject=pread64:signal=KILL", packs[0].display());
+    let first = shell.serve(&format!("{killer} multios image send image --nodes 1"));
+    let address = first.address.clone();
+    let mut receive = shell.command(&format!("multios-agent receive --from {address} --key-file key disk"));
+    let mut agent = Process(receive.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    assert!(first.outcome().is_err());
+    shell.succeeds(&format!(
+        "multios image send image --nodes 1 --store store --key-file key --listen {address}"
+    ));
+    assert!(agent.0.wait().unwrap().success());
+    assert_holds(&shell.path("disk"), &image);
+}
+
+#[test]
 fn a_killed_import_leaves_the_old_image_or_the_new() {
     let (old, new) = (blocks(0..100), blocks(50..200));
     at_each(STORE_CALLS, |killer| {
         let shell = Shell::new();
         shell.pack("image", &old);
         shell.put("new", &new);
-        let killed = is_killed(&shell, &format!("{killer} multios image pack new --store store --name image"));
+        let killed =
+            is_killed(&shell, &format!("{killer} multios image pack new --store store --name image"));
         open_store(&shell).prune(Timestamp::now(), &[]).unwrap();
         let found = shell.unpack("image");
         assert!(found == new || (killed && found == old));
@@ -81,12 +108,19 @@ fn a_killed_collector_has_the_disk_if_it_said_so_and_the_next_one_finishes() {
         shell.pack("base", &base);
         shell.put("disk", &work);
         let collect = |prefix: &str| {
-            let collector = shell.serve(&format!("{prefix} multios image collect work --base base --nodes 1"));
+            let collector =
+                shell.serve(&format!("{prefix} multios image collect work --base base --nodes 1"));
             if collector.address.is_empty() {
                 return (true, String::new());
             }
-            let mut save = shell.command(&format!("multios-agent save --to {} --key-file key disk", collector.address));
-            let agent = Process(save.stdout(fs::File::create(shell.path("said")).unwrap()).stderr(Stdio::null()).spawn().unwrap());
+            let mut save =
+                shell.command(&format!("multios-agent save --to {} --key-file key disk", collector.address));
+            let agent = Process(
+                save.stdout(fs::File::create(shell.path("said")).unwrap())
+                    .stderr(Stdio::null())
+                    .spawn()
+                    .unwrap(),
+            );
             let killed = collector.outcome().is_err();
             drop(agent);
             (killed, fs::read_to_string(shell.path("said")).unwrap())
@@ -112,7 +146,8 @@ fn a_node_that_is_killed_in_its_save_saves_again() {
         shell.pack("base", &base);
         shell.put("disk", &work);
         let collector = shell.serve("multios image collect work --base base --nodes 2");
-        let save = |rank| format!("multios-agent save --to {} --key-file key --rank {rank} disk", collector.address);
+        let save =
+            |rank| format!("multios-agent save --to {} --key-file key --rank {rank} disk", collector.address);
         let killed = is_killed(&shell, &format!("{killer} {}", save(0)));
         shell.succeeds(&save(0));
         shell.succeeds(&save(1));

@@ -28,7 +28,10 @@ async fn shared_blocks_travel_once_and_each_rank_gets_its_disk_back() {
     let (snapshot, received) = rig.snapshot("work", rig.pack("base", &base, None), &disks).await;
     let new = bytes_in(300 + 3 * 40);
     let own = rig.store.info(snapshot).unwrap().own.0;
-    assert!((new..new * 101 / 100).contains(&received) && (new..new * 101 / 100).contains(&own), "{received} {own}");
+    assert!(
+        (new..new * 101 / 100).contains(&received) && (new..new * 101 / 100).contains(&own),
+        "{received} {own}"
+    );
 
     let others = [0, 1, 2, 3].map(|_| rig.disk(&base));
     let (outcomes, sent) = rig.write_all(snapshot, &others).await;
@@ -51,7 +54,9 @@ async fn a_snapshot_of_a_snapshot_costs_only_its_own_blocks() {
     for snapshot in [first, second] {
         let others = [0, 1].map(|_| rig.disk(&vec![0; base.len()]));
         sent.push(rig.write_all(snapshot, &others).await.1);
-        (0..).zip(&others).for_each(|(rank, disk)| assert_holds(disk, &contents(&rig.store, snapshot, Some(rank))));
+        (0..)
+            .zip(&others)
+            .for_each(|(rank, disk)| assert_holds(disk, &contents(&rig.store, snapshot, Some(rank))));
     }
     assert!(sent[1] < sent[0] * 102 / 100, "{sent:?}");
     assert_image_then_zeros(&contents(&rig.store, second, Some(1)), &disks[1]);

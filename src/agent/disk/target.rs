@@ -91,11 +91,11 @@ impl<'a> Target<'a> {
         self.device.zero(blocks)
     }
 
-    /// Flushes, and only then writes the GPTs and, last, the boot sector.
+    /// Writes the GPTs and, last, the boot sector, each once all else is durable.
     pub fn commit(self) -> Result<(), Fault> {
-        self.device.flush()?;
-        for Edge { blocks, bytes } in self.edges.into_iter().rev() {
+        for Edge { blocks, bytes } in self.edges.into_iter().rev().filter(|edge| !edge.blocks.is_empty()) {
             let bytes = bytes.into_inner();
+            self.device.flush()?;
             if !is_zero(&bytes) {
                 self.device.write_clipped(blocks.start, &bytes)?;
             }

@@ -1,8 +1,8 @@
 //! `multios image collect`
 
-use std::{path::PathBuf, time::Instant};
+use std::{collections::BTreeMap, path::PathBuf, time::Instant};
 
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{StreamExt, stream};
 
 use super::{
     open_existing, progress_bar, rank_key, read_key, resolve,
@@ -11,7 +11,7 @@ use super::{
 use crate::{
     image::Packed,
     model::{Digest, Fault, ImageRef, Name, Rank, Reason, Secret},
-    relay::Save,
+    relay::{Save, SaveAdmission},
 };
 
 #[derive(clap::Args)]
@@ -58,28 +58,33 @@ pub async fn run(Command { name, store, base, nodes }: Command) -> anyhow::Resul
     Ok(store.unpin(&id)?)
 }
 
-/// Each rank's outcome, once all have one or nothing has happened for too long.
+/// Each rank's outcome, once all have one or nothing has happened for too long. Until then a rank
+/// may save again, since its node may have died before it heard the outcome.
 async fn gather(save: &Save, key: &Secret, nodes: &Nodes) -> Vec<Result<Packed, Fault>> {
-    let ranks = (0..nodes.count).map(Rank);
-    let admit = |rank| {
-        let mut admission = save.admit(&rank_key(key, rank), rank);
-        async move { (rank, admission.outcome().await) }
+    let tries_of = |rank| {
+        let next = move |mut admission: SaveAdmission| async move {
+            Some(((rank, admission.outcome().await), admission))
+        };
+        stream::unfold(save.admit(&rank_key(key, rank), rank), next).boxed()
     };
-    let mut pending: FuturesUnordered<_> = ranks.clone().map(admit).collect();
-    let mut outcomes: Vec<_> =
-        ranks.map(|_| Err(Fault::new(Reason::AgentTimedOut, "it did not finish"))).collect();
+    let mut tries = stream::select_all((0..nodes.count).map(Rank).map(tries_of));
+    let mut outcomes = BTreeMap::new();
     let bar = progress_bar("saving", None);
-    let (mut idle_since, mut seen) = (Instant::now(), (0, pending.len()));
-    while !pending.is_empty() && !nodes.waited_out(idle_since, pending.len() < outcomes.len()) {
-        if let Ok(Some((rank, outcome))) = tokio::time::timeout(REDRAW, pending.next()).await {
-            outcomes[rank.0 as usize] = outcome;
+    let (mut idle_since, mut seen) = (Instant::now(), (0, 0));
+    while outcomes.len() < nodes.count as usize && !nodes.waited_out(idle_since, !outcomes.is_empty()) {
+        if let Ok(Some((rank, outcome))) = tokio::time::timeout(REDRAW, tries.next()).await
+            && (outcome.is_ok() || !matches!(outcomes.get(&rank), Some(Ok(_))))
+        {
+            outcomes.insert(rank, outcome);
         }
-        let now = (save.received().0, pending.len());
+        let now = (save.received().0, outcomes.len());
         if now != seen {
             (idle_since, seen) = (Instant::now(), now);
         }
         bar.set_position(now.0);
     }
+    drop(tries);
     save.farewells().await;
-    outcomes
+    let unfinished = || Err(Fault::new(Reason::AgentTimedOut, "it did not finish"));
+    (0..nodes.count).map(|rank| outcomes.remove(&Rank(rank)).unwrap_or_else(unfinished)).collect()
 }
