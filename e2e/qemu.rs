@@ -1,6 +1,6 @@
 //! The main job on real firmware and kernels, proven from the nodes' own serial output.
 
-use crate::harness::{Lab, Run, eventually};
+use crate::{harness::{Lab, Run, eventually}, scenarios::project::Project};
 
 const STUB: &str = "MultiOS: booting from the disk";
 const NODES: [(&str, &str); 2] = [("node1", "BIOS"), ("node2", "UEFI")];
@@ -64,4 +64,45 @@ fn a_booking_boots_its_image_and_the_default_returns_even_to_a_hung_node() {
         let status = lab.ipmitool("node2", "power status").outcome()?;
         if status.contains("is off") { Ok(()) } else { Err(status) }
     });
+}
+
+/// Reads the whole raw disk, holes aside.
+fn disk_holds(lab: &Lab, node: &str, text: &str) -> bool {
+    use rustix::fs::{SeekFrom, seek};
+    let disk = std::fs::File::open(lab.disk(node)).unwrap();
+    let mut end = 0;
+    while let Ok(start) = seek(&disk, SeekFrom::Data(end)) {
+        end = seek(&disk, SeekFrom::Hole(start)).unwrap();
+        if String::from_utf8_lossy(&lab.read_disk(node, start, (end - start) as usize)).contains(text) {
+            return true;
+        }
+    }
+    false
+}
+
+#[test]
+fn work_is_saved_at_the_end_leaves_no_trace_and_comes_back_by_rank_on_other_nodes() {
+    let lab = Lab::vm(4);
+    let (os, net) = (Project::new(&lab, "os-lab"), Project::new(&lab, "net-lab"));
+    let work = |rank: usize| format!("what rank {rank} found out");
+    os.run_saving("week1", "image: public/demo, nodes: {names: [node1, node2]}");
+    for (rank, node) in ["node1", "node2"].into_iter().enumerate() {
+        lab.ssh(node, &format!("echo {} >/data/work; sync", work(rank))).succeeds();
+        assert!(disk_holds(&lab, node, &work(rank)));
+    }
+
+    // The same image, so that the write has every reason to leave the disk as it is.
+    os.kubectl("delete reservation/week1 --wait=false").succeeds();
+net.reserve("next", "image: public/demo, nodes: {names: [node1, node2]}, duration: 1h");
+assert_eq!(os.wait_for("nodeimage/week1", "Saved")["status"]["ranks"], serde_json::json!({"count": 2}));
+    os.reserve("week2", "image: week1, nodes: {names: [node4, node3]}, duration: 1h");
+    net.wait_for("reservation/next", "Running");
+    for node in ["node1", "node2"] {
+        assert!(!disk_holds(&lab, node, "found out"), "{node} kept its last holder's bytes");
+    }
+
+    os.wait_for("reservation/week2", "Running");
+    for (rank, node) in ["node4", "node3"].into_iter().enumerate() {
+        assert_eq!(lab.ssh(node, "cat /data/work").succeeds().trim(), work(rank));
+    }
 }

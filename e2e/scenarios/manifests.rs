@@ -6,12 +6,12 @@ fn the_api_server_refuses_what_could_never_work_and_marks_the_rest_as_unseen() {
     let lab = Lab::control_plane();
     let project = Project::new(&lab, "os-lab");
     let refused = [
-        ("Reservation", "image: a, nodes: {count: 1}, duration: 1h", "onEnd: Discard"),
-        ("Reservation", "onEnd: Discard, image: a, nodes: {count: 0}, duration: 1h", "spec.nodes.count"),
-        ("Reservation", "onEnd: Discard, image: a, nodes: {}, duration: 1h", "either count or names"),
-        ("Reservation", "onEnd: Discard, image: a, nodes: {count: 1}", "either duration or end"),
-        ("Reservation", "onEnd: Discard, image: a, nodes: {count: 1}, duration: '90'", "spec.duration"),
-        ("Reservation", "onEnd: Discard, image: a, nodes: {count: 1}, end: tomorrow", "spec.end"),
+        ("Reservation", "onEnd: Keep, image: a, nodes: {count: 1}, duration: 1h", "spec.onEnd"),
+        ("Reservation", "image: a, nodes: {count: 0}, duration: 1h", "spec.nodes.count"),
+        ("Reservation", "image: a, nodes: {}, duration: 1h", "either count or names"),
+        ("Reservation", "image: a, nodes: {count: 1}", "either duration or end"),
+        ("Reservation", "image: a, nodes: {count: 1}, duration: '90'", "spec.duration"),
+        ("Reservation", "image: a, nodes: {count: 1}, end: tomorrow", "spec.end"),
         ("NodeImage", "source: {url: 'https://example.org/disk.raw'}", "needs a checksum"),
         ("NodeImage", "source: {url: 'file:///etc/shadow', checksum: 'md5:00'}", "spec.source.url"),
         ("ComputeCluster", "defaultImage: debian", "NAMESPACE/NAME"),

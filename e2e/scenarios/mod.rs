@@ -4,5 +4,7 @@ mod bad_input;
 mod bookings;
 mod crashes;
 mod manifests;
-mod project;
+pub mod project;
+mod saves;
+mod stores;
 mod web_server;

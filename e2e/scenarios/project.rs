@@ -1,6 +1,6 @@
 //! One researcher's namespace in a lab.
 
-use std::{fs, process::Command};
+use std::{fs, os::unix::fs::FileExt, process::Command};
 
 use multios::model::Checksum;
 use serde_json::Value;
@@ -62,6 +62,19 @@ impl<'a> Project<'a> {
         self.apply("Reservation", name, &format!("onEnd: Discard, {spec}")).succeeds();
     }
 
+    /// A Reservation with the default of saving its disks. Returns once it runs.
+    pub fn run_saving(&self, name: &str, spec: &str) {
+        self.apply("Reservation", name, &format!("duration: 1h, {spec}")).succeeds();
+        self.wait_for(&format!("reservation/{name}"), "Running");
+    }
+
+    /// `words` are the image and further options.
+    pub fn download(&self, words: &str) -> Vec<u8> {
+        let file = self.lab.scratch().join("download.raw");
+        self.multios(&format!("image download {words} --output")).arg(&file).succeeds();
+        fs::read(file).unwrap()
+    }
+
     pub fn get(&self, object: &str) -> Value {
         self.lab.get(&format!("{object} -n {}", self.name))
     }
@@ -81,6 +94,23 @@ impl<'a> Project<'a> {
         assert_eq!(stalled["status"], "True", "{object} is not stalled");
         assert!(stalled["message"].as_str().unwrap().contains(words), "{stalled}");
     }
+}
+
+/// What a holder does: writes on a node's disk, and on `copy` of what it held.
+pub fn work(lab: &Lab, node: &str, copy: &[u8], offset: usize, text: &str) -> Vec<u8> {
+    let disk = fs::File::options().write(true).open(lab.disk(node)).unwrap();
+    disk.write_all_at(text.as_bytes(), offset as u64).unwrap();
+    let mut copy = copy.to_vec();
+    copy.resize(copy.len().max(offset + text.len()), 0);
+    copy[offset..][..text.len()].copy_from_slice(text.as_bytes());
+    copy
+}
+
+/// Disks are equal if they differ only in the zeros at their end.
+#[track_caller]
+pub fn assert_same(found: &[u8], expected: &[u8]) {
+    let length = |disk: &[u8]| disk.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    assert!(found[..length(found)] == expected[..length(expected)], "the disks differ");
 }
 
 pub fn epoch(lab: &Lab, node: &str) -> u64 {

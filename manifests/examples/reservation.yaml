@@ -8,5 +8,5 @@ spec:
   nodes:
     count: 2
   duration: 1h
-  # The disks are overwritten with the default image at the end.
-  onEnd: Discard
+  # At the end the disks are saved as this NodeImage. `onEnd: Discard` throws them away instead.
+  saveAs: my-work

@@ -53,7 +53,7 @@ impl Machine {
 
 /// Runs until the node is switched off, or its ticket is refused.
 pub async fn run(ticket: BootTicket, machine: Machine) -> anyhow::Result<()> {
-    let mut agent = Agent { ticket, machine, key: Secret::generate(), written: None };
+    let mut agent = Agent { ticket, machine, key: Secret::generate(), scan: None, written: None };
     loop {
         match agent.converse().await {
             Ok(refusal) => {
@@ -70,6 +70,8 @@ struct Agent {
     ticket: BootTicket,
     machine: Machine,
     key: Secret,
+    /// The one read of the disk, which serves each try at the save and then the write.
+    scan: Option<disk::Scan>,
     /// Told again if the order comes again: the first report may have been lost with its server.
     written: Option<WriteReport>,
 }
@@ -88,24 +90,47 @@ impl Agent {
 
         let mut next = stream.next().await;
         loop {
-            let order = match next.context("the server closed it")?? {
-                Order::Refuse { why } => return Ok(why),
-                Order::Write { disk, image, relay_port, erase } => {
-                    self.write((server.ip(), relay_port).into(), image, disk, erase)
-                }
+            let order = next.context("the server closed it")??;
+            let relay = |port| SocketAddr::new(server.ip(), port);
+            let job = async {
+                Ok(match order {
+                    Order::Refuse { why } => return Err(why),
+                    Order::Save { disk, relay_port } => {
+                        AgentMessage::Saved(self.save(relay(relay_port), disk).await)
+                    }
+                    Order::Write { disk, image, relay_port, erase } => {
+                        let outcome = self.write(relay(relay_port), image, disk, erase).await;
+                        AgentMessage::Report(outcome.map_or_else(Report::Failed, Report::Written))
+                    }
+                })
             };
             // Whatever comes from the server meanwhile, its loss included, takes the leave to write away.
-            let report = tokio::select! {
-                outcome = order => outcome.map_or_else(Report::Failed, Report::Written),
+            let answer = tokio::select! {
+                biased;
+                answer = job => answer,
                 interruption = stream.next() => {
                     next = interruption;
                     continue;
                 }
             };
-            tracing::info!(?report);
-            stream.send(AgentMessage::Report(report)).await?;
+            match answer {
+                Ok(answer) => {
+                    tracing::info!(?answer);
+                    stream.send(answer).await?;
+                }
+                Err(refusal) => return Ok(refusal),
+            }
             next = stream.next().await;
         }
+    }
+
+    async fn save(&mut self, relay: SocketAddr, disk: String) -> Result<(), Fault> {
+        tracing::info!(disk, "saving");
+        let scan = match &mut self.scan {
+            Some(scan) => scan,
+            unread => unread.insert(disk::scan(&self.machine.device(&disk)?, |_, _| {}).await?),
+        };
+        scan.save(relay, &self.key).await.map(drop)
     }
 
     async fn write(
@@ -122,8 +147,14 @@ impl Agent {
         let device = self.machine.device(&disk)?;
         let scratch = erase.iter().map(|name| self.machine.device(name)).collect::<Result<Vec<_>, _>>()?;
         let erasing = try_join_all(scratch.iter().map(|device| disk::erase(device)));
-        let (written, _) =
-            tokio::try_join!(disk::write(relay, &self.key, Some(image), &device, |_, _| {}), erasing)?;
+        let (scan, key) = (self.scan.take(), &self.key);
+        let writing = async {
+            match scan {
+                Some(scan) => scan.write(relay, key, Some(image), |_, _| {}).await,
+                None => disk::write(relay, key, Some(image), &device, |_, _| {}).await,
+            }
+        };
+        let (written, _) = tokio::try_join!(writing, erasing)?;
         Ok(*self.written.insert(written))
     }
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use url::Url;
 
 use super::{Standing, standing::reported};
-use crate::model::{Checksum, Name};
+use crate::model::{Checksum, ImageRef};
 
 /// What the bearer of a secret may do.
 #[derive(CustomResource, KubeSchema, Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,8 +26,8 @@ use crate::model::{Checksum, Name};
 pub struct AccessRequestSpec {
     /// What to do.
     pub verb: Verb,
-    /// The NodeImage in this namespace to do it with.
-    pub target: Name,
+    /// The NodeImage to do it with: NAME, or NAMESPACE/NAME to download a shared one.
+    pub target: ImageRef,
     /// The hash of the bearer token that will be shown: sha256:HEX.
     pub secret_hash: Checksum,
 }
@@ -35,6 +35,8 @@ pub struct AccessRequestSpec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Verb {
     Upload,
+    Download,
+    Verify,
 }
 
 /// Where to go.

@@ -133,6 +133,12 @@ impl<K: Kind> Mirror<K> {
         self.contents.lock().current.parsed.get(key).cloned()
     }
 
+    /// Also true of an object that does not parse.
+    pub fn has(&self, key: &Key) -> bool {
+        let table = &self.contents.lock().current;
+        table.parsed.contains_key(key) || table.malformed.contains_key(key)
+    }
+
     /// A snapshot. Taking one is cheap.
     pub fn objects(&self) -> Arc<Objects<K>> {
         self.contents.lock().current.parsed.clone()

@@ -6,6 +6,8 @@ mod access_request;
 mod compute_cluster;
 mod compute_node;
 mod crds;
+mod disk_stream;
+mod heartbeat;
 mod identity;
 mod mirror;
 mod node_assignment;
@@ -13,6 +15,7 @@ mod node_image;
 mod passes;
 mod propagation_tree;
 mod reservation;
+mod save;
 mod session;
 mod standing;
 mod writer;
@@ -25,6 +28,8 @@ pub use compute_node::{
     Bmc, ComputeNode, ComputeNodeSpec, ComputeNodeStatus, NodeState, OtherDisks, RootDeviceHints,
 };
 pub use crds::definitions;
+pub use disk_stream::{DISK_SIZE_HEADER, compress_disk};
+pub use heartbeat::Heartbeat;
 pub use identity::Identity;
 pub use mirror::{Changes, Key, Kind, Mirror, Objects};
 pub use node_assignment::{
@@ -32,11 +37,13 @@ pub use node_assignment::{
     NodeAssignmentStatus, Step,
 };
 pub use node_image::{
-    ImageSource, NodeImage, NodeImageSpec, NodeImageStatus, ReadinessProbe, StoredImage, Upload,
+    ImageSource, NodeImage, NodeImageSpec, NodeImageStatus, ReadinessProbe, SavedRanks, SnapshotMark,
+    SnapshotSource, StoredImage, StoredSource, Upload,
 };
 pub use passes::Pass;
 pub use propagation_tree::{Exclusion, PropagationTree, PropagationTreeSpec, PropagationTreeStatus};
 pub use reservation::{NodeRequest, OnEnd, Reservation, ReservationSpec, ReservationStatus};
+pub use save::{Occasion, Save};
 pub use session::{NodeFault, Phase, Session, SessionSpec, SessionStatus};
 pub use standing::{Health, Reported, Standing, Verdict};
 pub use writer::{WriteError, Writer};
@@ -49,3 +56,9 @@ pub const RESERVATION_LABEL: &str = "multios.dev/reservation";
 pub const GRANTED_ANNOTATION: &str = "multios.dev/granted-until";
 /// On a Session: when it was seen to end. It stays ended, whatever the clock does.
 pub const ENDED_ANNOTATION: &str = "multios.dev/ended";
+/// On a NodeImage that is a snapshot: which Session it was started on, and when. It is taken once.
+pub const SNAPSHOT_STARTED_ANNOTATION: &str = "multios.dev/snapshot-started";
+/// On a NodeImage that is a snapshot: when it was stored.
+pub const SNAPSHOT_FINISHED_ANNOTATION: &str = "multios.dev/snapshot-finished";
+/// On a NodeImage that was saved at the end of a Session: the start of that Session's id.
+pub const SAVE_OF_LABEL: &str = "multios.dev/save-of";

@@ -9,7 +9,7 @@ use std::net::Ipv4Addr;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 
-use super::{ComputeNodeSpec, ReadinessProbe, Standing, StoredImage, standing::reported};
+use super::{ComputeNodeSpec, ReadinessProbe, Save, Standing, StoredImage, standing::reported};
 use crate::model::{
     BmcAddress, Digest, DiskInfo, Epoch, Fault, ImageRef, Inventory, MacAddress, Name, Rank, Reason, Report,
 };
@@ -48,6 +48,10 @@ pub struct NodeAssignmentSpec {
     pub failures: u8,
     /// What is on the disk: Unknown (as adopted), Used (an earlier system), Dirty (half written), Written.
     pub disk: DiskState,
+    /// The save that must be durable before the disk is overwritten.
+    pub owed: Option<Save>,
+    /// The holder's latest snapshot.
+    pub snapshot: Option<Save>,
     /// What holds the node up.
     pub fault: Option<Fault>,
 }
@@ -70,7 +74,9 @@ pub struct Hardware {
     pub scratch_disks: Vec<DiskInfo>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Holder {
     /// The Session's id.
     pub id: Digest,
@@ -80,6 +86,13 @@ pub struct Holder {
     pub session: Name,
     /// The node's place in the Session.
     pub rank: Rank,
+    /// How many nodes the Session has.
+    #[schemars(with = "i32", range(min = 1))]
+    pub ranks: u32,
+    /// The NodeImage that the disk is saved as at the end. Without it, the disk is discarded.
+    pub save_as: Option<Name>,
+    /// When the Session starts.
+    pub start: Timestamp,
     /// When the claim ends, even if the Session has gone missing.
     pub end: Timestamp,
 }
@@ -103,6 +116,7 @@ pub enum Step {
     ShuttingDown,
     PoweringOff,
     BootingAgent,
+    Saving,
     Writing,
     Restarting,
     BootingDisk,
@@ -144,27 +158,58 @@ impl NodeAssignmentSpec {
             deadline: None,
             failures: 0,
             disk: DiskState::Unknown,
+            owed: None,
+            snapshot: None,
             fault: None,
         }
     }
 
-    /// Both steps that boot the agent come after a confirmed power-off.
+    /// The steps that boot the agent come after a confirmed power-off.
     pub fn boot_target(&self) -> BootTarget {
         match self.step {
-            Step::BootingAgent | Step::Writing => BootTarget::Agent,
+            Step::BootingAgent | Step::Saving | Step::Writing => BootTarget::Agent,
             _ => BootTarget::Disk,
         }
     }
 
-    /// Whether the node has yet to get its image.
+    /// Whether the node is on its way to getting its image.
     pub fn awaits_image(&self) -> bool {
-        matches!(self.step, Step::ShuttingDown | Step::PoweringOff | Step::BootingAgent | Step::Writing)
+        let is_changing = matches!(self.step, Step::ShuttingDown | Step::PoweringOff)
+            || self.boot_target() == BootTarget::Agent;
+        is_changing && self.disk != DiskState::Written
+    }
+
+    /// One read of the disk serves them all.
+    pub fn due_saves(&self) -> impl Iterator<Item = &Save> {
+        self.snapshot.iter().chain(&self.owed).filter(|save| save.is_due())
+    }
+
+    pub fn due_saves_mut(&mut self) -> impl Iterator<Item = &mut Save> {
+        self.snapshot.iter_mut().chain(&mut self.owed).filter(|save| save.is_due())
+    }
+
+    /// Whether the disk has work of this Session's that is still to be saved at its end.
+    pub fn will_save(&self, session: Digest) -> bool {
+        let is_held =
+            self.holder.as_ref().is_some_and(|holder| holder.id == session && holder.save_as.is_some());
+        is_held && self.disk == DiskState::Written
+            || self.owed.as_ref().is_some_and(|owed| owed.is_due() && owed.session == Some(session))
+    }
+
+    pub fn holds_work_to_save(&self) -> bool {
+        self.due_saves().next().is_some()
+            || self.holder.as_ref().is_some_and(|holder| self.will_save(holder.id))
+    }
+
+    /// Whether the machine itself is out of reach.
+    pub fn is_dead(&self) -> bool {
+        self.step == Step::Quarantined || self.fault.as_ref().is_some_and(|fault| fault.reason.is_about_bmc())
     }
 
     /// Whether its fault stays until a person acts, as opposed to one that the next attempt may pass.
     pub fn is_stuck(&self) -> bool {
-        let lasts = |fault: &Fault| fault.reason.is_about_bmc() || fault.reason == Reason::ProbeFailed;
-        self.step == Step::Quarantined || self.fault.as_ref().is_some_and(lasts)
+        let lasts = |fault: &Fault| fault.reason.is_about_store() || fault.reason == Reason::ProbeFailed;
+        self.is_dead() || self.fault.as_ref().is_some_and(lasts)
     }
 
     /// The PropagationTree that brings the image. Two holders never share one.
@@ -188,6 +233,10 @@ pub struct NodeAssignmentStatus {
     pub agent_key: Option<Digest>,
     /// What the agent found.
     pub inventory: Option<Inventory>,
+    /// The digest of the disk, once that is verified and durable in the store.
+    pub saved: Option<Digest>,
+    /// Why the store holds the job up. The image server goes on trying.
+    pub store_fault: Option<Fault>,
     /// How its job ended.
     pub report: Option<Report>,
 }

@@ -8,8 +8,11 @@ use kube::ResourceExt;
 use schemars::JsonSchema;
 use url::Url;
 
-use super::{Standing, standing::reported};
-use crate::model::{Checksum, Digest, ImageRef, Size};
+use std::fmt;
+
+use super::{SNAPSHOT_FINISHED_ANNOTATION, SNAPSHOT_STARTED_ANNOTATION, Standing, standing::reported};
+use crate::model::{Checksum, Digest, ImageRef, Name, Rank, Size};
+use jiff::Timestamp;
 
 /// Where the image comes from, and who may use it.
 #[skip_serializing_none]
@@ -17,9 +20,11 @@ use crate::model::{Checksum, Digest, ImageRef, Size};
 #[kube(group = "multios.dev", version = "v1alpha1", kind = "NodeImage", namespaced, shortname = "img")]
 #[kube(status = "NodeImageStatus", doc = "A disk image whose content never changes.")]
 #[kube(validation = Rule::new(
-    "!has(oldSelf.status) || !has(oldSelf.status.stored) || self.spec.source == oldSelf.spec.source"
-).message("the source of an imported image cannot change: make a new NodeImage"))]
+    "!has(oldSelf.spec.source.snapshot) && (!has(oldSelf.status) || !has(oldSelf.status.stored)) || self.spec.source == oldSelf.spec.source"
+).message("the source of a snapshot or of an imported image cannot change: make a new NodeImage"))]
 #[kube(printcolumn(name = "Size", type_ = "integer", json_path = ".status.stored.size"))]
+#[kube(printcolumn(name = "Own size", type_ = "integer", json_path = ".status.ownSize"))]
+#[kube(printcolumn(name = "Ranks", type_ = "integer", json_path = ".status.ranks.count"))]
 #[serde(rename_all = "camelCase")]
 pub struct NodeImageSpec {
     /// Where the raw disk image comes from.
@@ -34,7 +39,8 @@ pub struct NodeImageSpec {
 
 #[skip_serializing_none]
 #[derive(KubeSchema, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[x_kube(validation = Rule::new("has(self.url) != has(self.upload)").message("give either url or upload"))]
+#[x_kube(validation = Rule::new("[has(self.url), has(self.upload), has(self.snapshot), has(self.stored)].exists_one(given, given)")
+    .message("give one of url, upload, snapshot and stored"))]
 #[x_kube(validation = Rule::new("!has(self.url) || has(self.checksum)").message("a url needs a checksum"))]
 pub struct ImageSource {
     /// An http or https address to download from.
@@ -44,6 +50,38 @@ pub struct ImageSource {
     pub checksum: Option<Checksum>,
     /// Wait for `multios image upload`.
     pub upload: Option<Upload>,
+    /// Shut a running Session's nodes down, save their disks, and start them again.
+    pub snapshot: Option<SnapshotSource>,
+    /// What the store holds under this name: a save, or an image that was deleted within 7 days.
+    pub stored: Option<StoredSource>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SnapshotSource {
+    /// A Session in this namespace.
+    pub session: Name,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StoredSource {
+    /// Which of the images that have had this name. The default is the latest.
+    pub digest: Option<Digest>,
+}
+
+/// That a snapshot has started.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct SnapshotMark {
+    /// The Session's id.
+    pub session: Digest,
+    pub at: Timestamp,
+}
+
+impl SnapshotMark {
+    /// The id of the save, for the NodeImage `name`.
+    pub fn id(&self, name: &ImageRef) -> Digest {
+        Digest::of(format!("{name}/{}/{}", self.session, self.at).as_bytes())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +98,18 @@ pub struct ReadinessProbe {
 impl NodeImage {
     pub fn stored(&self) -> Option<StoredImage> {
         self.status.as_ref()?.stored
+    }
+
+    pub fn snapshot_mark(&self) -> Option<SnapshotMark> {
+        self.spec.source.snapshot.as_ref()?;
+        serde_json::from_str(self.annotations().get(SNAPSHOT_STARTED_ANNOTATION)?).ok()
+    }
+
+    /// Deleting the NodeImage gives the snapshot up.
+    pub fn snapshot_under_way(&self) -> Option<SnapshotMark> {
+        let is_over = self.annotations().contains_key(SNAPSHOT_FINISHED_ANNOTATION)
+            || self.metadata.deletion_timestamp.is_some();
+        self.snapshot_mark().filter(|_| !is_over)
     }
 
     /// NAMESPACE/NAME, as the store knows it.
@@ -85,6 +135,25 @@ pub struct NodeImageStatus {
     pub standing: Standing,
     /// Set once the image is verified and durable in the store.
     pub stored: Option<StoredImage>,
+    /// The bytes that the image takes in the store, beyond those of its parent.
+    pub own_size: Option<Size>,
+    /// The digest of the image that it was saved from.
+    pub parent: Option<Digest>,
+    /// For saved disks: how each rank fared.
+    pub ranks: Option<SavedRanks>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SavedRanks {
+    /// How many ranks have a disk of their own. Further ranks get the image that the first Session ran.
+    #[schemars(with = "i32")]
+    pub count: u32,
+    /// The ranks that were not saved, and hold what they were given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<Rank>,
+    /// The ranks whose power was cut because they did not shut down in time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unclean: Vec<Rank>,
 }
 
 #[skip_serializing_none]
@@ -97,6 +166,20 @@ pub struct StoredImage {
     pub size: Size,
     /// The sector size that its partition table was made for, if it tells.
     pub sector_size: Option<Size>,
+}
+
+impl fmt::Display for SavedRanks {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let list = |ranks: &[Rank]| ranks.iter().map(Rank::to_string).collect::<Vec<_>>().join(", ");
+        write!(f, "{} of {} disks saved", self.count.saturating_sub(self.stale.len() as u32), self.count)?;
+        if !self.stale.is_empty() {
+            write!(f, "; stale ranks: {}", list(&self.stale))?;
+        }
+        match self.unclean.as_slice() {
+            [] => write!(f, "; every shutdown was clean"),
+            unclean => write!(f, "; ranks whose power was cut: {}", list(unclean)),
+        }
+    }
 }
 
 reported!(NodeImage, NodeImageStatus);

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 
 use super::{Phase, Standing, standing::reported};
-use crate::model::{ImageRef, NodeName, NodeSet, Period};
+use crate::model::{ImageRef, Name, NodeName, NodeSet, Period};
 
 /// What is asked for.
 #[skip_serializing_none]
@@ -23,7 +23,6 @@ use crate::model::{ImageRef, NodeName, NodeSet, Period};
 #[kube(printcolumn(name = "Start", type_ = "string", json_path = ".status.start"))]
 #[kube(printcolumn(name = "End", type_ = "string", json_path = ".status.end"))]
 #[x_kube(validation = Rule::new("has(self.duration) != has(self.end)").message("give either duration or end"))]
-#[x_kube(validation = OnEnd::rule())]
 #[serde(rename_all = "camelCase")]
 pub struct ReservationSpec {
     /// The NodeImage to run: NAME, or NAMESPACE/NAME for a shared image.
@@ -36,9 +35,11 @@ pub struct ReservationSpec {
     pub duration: Option<Period>,
     /// When the booking ends (RFC 3339), instead of a duration.
     pub end: Option<Timestamp>,
-    /// What becomes of the disks at the end.
+    /// Whether the disks are saved as a NodeImage at the end. Discard also gives up a save that is stuck.
     #[serde(default)]
     pub on_end: OnEnd,
+    /// The name of that NodeImage. The default is the name of the Session. A clash adds the start time.
+    pub save_as: Option<Name>,
 }
 
 #[skip_serializing_none]
@@ -68,14 +69,6 @@ pub enum OnEnd {
     Discard,
 }
 
-impl OnEnd {
-    pub(super) fn rule() -> kube::core::Rule {
-        kube::core::Rule::new("self.onEnd == 'Discard'").message(
-            "disks cannot be saved yet: set onEnd: Discard to accept that they are erased at the end",
-        )
-    }
-}
-
 /// What was granted, or why not.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -93,6 +86,8 @@ pub struct ReservationStatus {
     pub end: Option<Timestamp>,
     /// When the nodes should be up: the start, or one changeover later.
     pub expected_ready_at: Option<Timestamp>,
+    /// The NodeImage that holds the saved disks.
+    pub saved_as: Option<Name>,
 }
 
 reported!(Reservation, ReservationStatus);

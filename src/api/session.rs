@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use schemars::JsonSchema;
 
 use super::{ENDED_ANNOTATION, OnEnd, Standing, standing::reported};
-use crate::model::{Digest, Fault, ImageRef, NodeName, NodeSet};
+use crate::model::{Digest, Fault, ImageRef, Name, NodeName, NodeSet};
 
 /// What was granted.
 #[skip_serializing_none]
@@ -21,8 +21,9 @@ use crate::model::{Digest, Fault, ImageRef, NodeName, NodeSet};
 #[kube(printcolumn(name = "Start", type_ = "string", json_path = ".spec.start"))]
 #[kube(printcolumn(name = "End", type_ = "string", json_path = ".spec.end"))]
 #[x_kube(validation = Rule::new("self.start < self.end").message("end must be after start"))]
-#[x_kube(validation = Rule::new("self == oldSelf").message("a Session cannot be edited"))]
-#[x_kube(validation = OnEnd::rule())]
+#[x_kube(validation = Rule::new(
+    "self.nodes == oldSelf.nodes && self.start == oldSelf.start && self.end == oldSelf.end && self.image == oldSelf.image"
+).message("only onEnd and saveAs of a Session can be edited"))]
 #[serde(rename_all = "camelCase")]
 pub struct SessionSpec {
     /// The nodes, in rank order.
@@ -38,9 +39,11 @@ pub struct SessionSpec {
     pub image: ImageRef,
     /// If set, the image must have this digest.
     pub image_digest: Option<Digest>,
-    /// What becomes of the disks at the end.
+    /// Whether the disks are saved as a NodeImage at the end. Discard also gives up a save that is stuck.
     #[serde(default)]
     pub on_end: OnEnd,
+    /// The name of that NodeImage. The default is the name of the Session. A clash adds the start time.
+    pub save_as: Option<Name>,
 }
 
 impl Session {
@@ -48,6 +51,15 @@ impl Session {
     pub fn id(&self) -> Digest {
         let namespace = self.namespace().unwrap_or_default();
         Digest::of(format!("{namespace}/{}/{}", self.name_any(), self.spec.start).as_bytes())
+    }
+
+    /// The name to save the disks under, unless they are discarded.
+    pub fn save_as(&self) -> Option<Name> {
+        self.spec
+            .save_as
+            .clone()
+            .or_else(|| self.name_any().parse().ok())
+            .filter(|_| self.spec.on_end == OnEnd::Save)
     }
 
     pub fn is_over(&self, now: Timestamp) -> bool {
@@ -62,6 +74,7 @@ pub enum Phase {
     Scheduled,
     Preparing,
     Running,
+    Saving,
     Ended,
 }
 
@@ -79,6 +92,8 @@ pub struct SessionStatus {
     /// How much of the image is on the disks, while it is being written.
     #[schemars(with = "Option<i32>")]
     pub percent_written: Option<u8>,
+    /// The NodeImage that holds the saved disks.
+    pub saved_as: Option<Name>,
     /// The nodes that have a fault, grouped by cause.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<NodeFault>,

@@ -88,9 +88,9 @@ impl Writer {
         mirror: &Mirror<K>,
         meta: &ObjectMeta,
         key: &str,
-        time: Timestamp,
+        value: impl ToString,
     ) -> Result<(), WriteError> {
-        self.patch_metadata(mirror, meta, json!({"annotations": {key: time}})).await
+        self.patch_metadata(mirror, meta, json!({"annotations": {key: value.to_string()}})).await
     }
 
     /// Adds or removes our finalizer, if that is a change.

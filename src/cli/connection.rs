@@ -26,13 +26,18 @@ pub struct Connection {
 
 impl Connection {
     pub async fn client(&self) -> anyhow::Result<Client> {
+        self.client_in(None).await
+    }
+
+    /// `project` outranks the options.
+    pub async fn client_in(&self, project: Option<&Name>) -> anyhow::Result<Client> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let mut config = match (&self.kubeconfig, &self.context) {
             (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
             (None, Some(_)) => Config::from_kubeconfig(&options).await?,
             (None, None) => Config::infer().await.context("no cluster to talk to: set KUBECONFIG")?,
         };
-        if let Some(namespace) = &self.namespace {
+        if let Some(namespace) = project.or(self.namespace.as_ref()) {
             config.default_namespace = namespace.to_string();
         }
         Ok(config.try_into()?)

@@ -5,11 +5,13 @@ mod connection;
 mod crds;
 mod environment;
 mod image;
+mod image_transfer;
 mod lab;
 mod node;
 mod receive;
 mod serve;
 mod store;
+mod table;
 
 use std::{io::IsTerminal, process::ExitCode};
 

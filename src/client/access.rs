@@ -7,14 +7,14 @@ use reqwest::{Certificate, Method, RequestBuilder, Response};
 use super::await_answer;
 use crate::{
     api::{AccessRequest, AccessRequestSpec, Reported, Verb},
-    model::{Checksum, Name, Secret},
+    model::{Checksum, ImageRef, Secret},
 };
 
 /// Sends the one HTTP request that `verb` allows, once `prepare` has completed it.
 pub async fn request(
     client: &Client,
     verb: Verb,
-    target: &Name,
+    target: &ImageRef,
     prepare: impl FnOnce(RequestBuilder) -> RequestBuilder,
 ) -> anyhow::Result<Response> {
     let api = Api::<AccessRequest>::default_namespaced(client.clone());
@@ -39,6 +39,8 @@ pub async fn request(
             reqwest::Client::builder().tls_certs_only([Certificate::from_pem(ca.as_bytes())?]).build()?;
         let method = match verb {
             Verb::Upload => Method::PUT,
+            Verb::Download => Method::GET,
+            Verb::Verify => Method::POST,
         };
         let response = prepare(https.request(method, url).bearer_auth(token)).send().await?;
         ensure!(response.status().is_success(), "{}", response.text().await?);

@@ -1,19 +1,20 @@
 //! Adoption: an admin's word that MultiOS may reset and write a machine.
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use kube::{Api, Client, ResourceExt};
 
 use crate::{
-    api::{ComputeNode, NodeAssignment, NodeAssignmentSpec, Step},
-    model::{Epoch, NodeSet},
+    api::{ComputeNode, NodeAssignment},
+    model::NodeSet,
+    plan,
 };
 
 const WRITES_AT_ONCE: usize = 16;
 
-/// Adopts the nodes and lets their disks be erased. If one cannot be adopted, none is.
-pub async fn adopt(client: &Client, nodes: &NodeSet) -> anyhow::Result<()> {
+/// If one node cannot be adopted, none is.
+pub async fn adopt(client: &Client, nodes: &NodeSet, erase: bool) -> anyhow::Result<()> {
     let api = Api::<NodeAssignment>::all(client.clone());
     let machines = Api::<ComputeNode>::all(client.clone());
     let now = Timestamp::now();
@@ -22,7 +23,9 @@ pub async fn adopt(client: &Client, nodes: &NodeSet) -> anyhow::Result<()> {
             .get_opt(name.as_str())
             .await?
             .with_context(|| format!("there is no ComputeNode {name}"))?;
-        fresh_record(&machine, api.get_opt(name.as_str()).await?, now)
+        let (metadata, old) = api.get_opt(name.as_str()).await?.map(|old| (old.metadata, old.spec)).unzip();
+        let fresh = NodeAssignment::new(name.as_str(), plan::adopt(name, &machine.spec, old, erase, now)?);
+        anyhow::Ok(NodeAssignment { metadata: metadata.unwrap_or(fresh.metadata), ..fresh })
     });
     let records: Vec<_> = planned.buffered(WRITES_AT_ONCE).try_collect().await?;
 
@@ -35,27 +38,4 @@ pub async fn adopt(client: &Client, nodes: &NodeSet) -> anyhow::Result<()> {
         written.map(drop).with_context(|| format!("cannot adopt {name}"))
     });
     writes.buffer_unordered(WRITES_AT_ONCE).try_collect().await
-}
-
-fn fresh_record(
-    machine: &ComputeNode,
-    old: Option<NodeAssignment>,
-    now: Timestamp,
-) -> anyhow::Result<NodeAssignment> {
-    let name = machine.name_any();
-    let mut record = NodeAssignment::new(&name, NodeAssignmentSpec::adopted(&machine.spec, Epoch(0), now));
-    if let Some(NodeAssignment { metadata, spec: old, .. }) = old {
-        if let Some(holder) = old.holder.filter(|holder| now < holder.end && old.step != Step::Quarantined) {
-            bail!(
-                "{name} is held by {}/{} until {}: end that booking first",
-                holder.project,
-                holder.session,
-                holder.end
-            );
-        }
-        record.metadata = metadata;
-        record.spec.epoch = old.epoch.next();
-        record.spec.address = old.address;
-    }
-    Ok(record)
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod adopt;
+mod images;
 mod upload;
 
 use std::time::Duration;
@@ -10,6 +11,7 @@ use anyhow::Context;
 use kube::{Api, runtime::wait::await_condition};
 
 pub use adopt::adopt;
+pub use images::{download, recover, share, verify};
 pub use upload::{NewImage, upload};
 
 use crate::api::Kind;

@@ -1,26 +1,22 @@
 //! Sends a local disk image to the image server.
 
-use std::{
-    io::{self, Read},
-    time::Duration,
-};
+use std::{io::Read, time::Duration};
 
 use anyhow::bail;
-use bytes::Bytes;
+
 use kube::{Api, Client};
 use reqwest::{Body, header::CONTENT_ENCODING};
-use tokio::sync::mpsc;
 
 use super::{access, await_answer};
 use crate::{
-    api::{ImageSource, NodeImage, NodeImageSpec, ReadinessProbe, Reported, StoredImage, Upload, Verb},
-    model::Name,
+    api::{
+        ImageSource, NodeImage, NodeImageSpec, ReadinessProbe, Reported, StoredImage, Upload, Verb,
+        compress_disk,
+    },
+    model::{ImageRef, Name},
 };
 
-/// Fast enough for any link. It is there to squeeze out a disk's empty space.
-const WIRE_LEVEL: i32 = 1;
 const REFUSAL_PATIENCE: Duration = Duration::from_secs(2);
-const CHUNK_BYTES: u64 = 256 << 10;
 
 pub struct NewImage {
     pub name: Name,
@@ -55,8 +51,9 @@ pub async fn upload(
     }
     let before = await_answer(&api, name, |image| image.condition("Ready").is_some()).await?;
 
-    let sent = access::request(client, Verb::Upload, &new.name, |request| {
-        request.header(CONTENT_ENCODING, "zstd").body(compressed(disk))
+    let target = ImageRef { namespace: None, name: new.name.clone() };
+    let sent = access::request(client, Verb::Upload, &target, |request| {
+        request.header(CONTENT_ENCODING, "zstd").body(Body::wrap_stream(compress_disk(disk)))
     });
     if let Err(error) = sent.await {
         // A server that refuses in mid-stream may close the connection before its answer is read.
@@ -79,25 +76,4 @@ pub async fn upload(
 fn has_failed(image: &NodeImage, before: &NodeImage) -> bool {
     image.condition("Stalled").is_some()
         && image.metadata.resource_version != before.metadata.resource_version
-}
-
-fn compressed(disk: impl Read + Send + 'static) -> Body {
-    let (chunks, mut ready) = mpsc::channel::<io::Result<Bytes>>(4);
-    tokio::task::spawn_blocking(move || {
-        let pump = || {
-            let mut wire = zstd::stream::read::Encoder::new(disk, WIRE_LEVEL)?;
-            loop {
-                let mut chunk = Vec::new();
-                if (&mut wire).take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0
-                    || chunks.blocking_send(Ok(chunk.into())).is_err()
-                {
-                    return Ok(());
-                }
-            }
-        };
-        if let Err(error) = pump() {
-            let _ = chunks.blocking_send(Err(error));
-        }
-    });
-    Body::wrap_stream(futures::stream::poll_fn(move |context| ready.poll_recv(context)))
 }

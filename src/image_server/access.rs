@@ -44,17 +44,24 @@ fn target(context: &Context, request: &AccessRequest, now: Timestamp) -> Result<
     if expiry(request) <= now {
         return Err(Fault::new(Reason::Expired, "the request has expired: make a new one"));
     }
-    let key = Key::new(request.namespace().unwrap_or_default(), &request.spec.target);
-    let image = context.images.get(&key).filter(|image| image.metadata.deletion_timestamp.is_none());
-    let image =
-        image.ok_or_else(|| Fault::new(Reason::ImageNotFound, format!("there is no NodeImage {key}")))?;
-    match request.spec.verb {
-        Verb::Upload if image.spec.source.upload.is_none() || image.stored().is_some() => Err(Fault::new(
-            Reason::NotAllowed,
-            format!("NodeImage {key} waits for no upload: choose another name"),
-        )),
-        Verb::Upload => Ok(image),
-    }
+    let project = request.namespace().unwrap_or_default();
+    let key = Key::of_image(&request.spec.target, &project);
+    let image = context.images.get(&key).filter(|image| image.is_usable_by(&project));
+    let missing = || {
+        Fault::new(Reason::ImageNotFound, format!("there is no NodeImage {key} that this project may use"))
+    };
+    let image = image.ok_or_else(missing)?;
+    let awaits_upload = image.spec.source.upload.is_some()
+        && image.stored().is_none()
+        && image.metadata.deletion_timestamp.is_none();
+    let refusal = match request.spec.verb {
+        Verb::Upload if !awaits_upload || key.namespace != project => {
+            "waits for no upload: choose another name"
+        }
+        Verb::Download | Verb::Verify if image.stored().is_none() => "is not stored yet",
+        _ => return Ok(image),
+    };
+    Err(Fault::new(Reason::NotAllowed, format!("NodeImage {key} {refusal}")))
 }
 
 /// The image that the bearer may use `verb` on.

@@ -1,4 +1,4 @@
-//! Each agent's stream, which carries the job down and the report up.
+//! Each agent's stream: its check-in, and what it has said, in the node's record.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -12,12 +12,12 @@ use tokio_util::{codec::Framed, sync::CancellationToken};
 use super::{
     Context,
     check_in::{Admittance, judge},
+    jobs,
     tls_listener::{Stream, TlsListener},
 };
 use crate::{
-    api::{Key, NodeAssignment, NodeAssignmentStatus, Step, Verdict},
+    api::{Key, NodeAssignment, NodeAssignmentStatus, Verdict},
     model::{AgentMessage, CheckIn, Fault, JsonLines, NodeName, Order, Reason, Report},
-    relay::Admission,
 };
 
 const CHECK_IN_TIMEOUT: Duration = Duration::from_secs(20);
@@ -25,7 +25,7 @@ const CHECK_IN_TIMEOUT: Duration = Duration::from_secs(20);
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
-type Channel = Framed<Stream, JsonLines<AgentMessage>>;
+pub type Channel = Framed<Stream, JsonLines<AgentMessage>>;
 /// Each node's latest stream ends the one before.
 type Latest = Arc<Mutex<HashMap<NodeName, CancellationToken>>>;
 
@@ -58,7 +58,7 @@ async fn attend(context: &Context, latest: &Latest, mut channel: Channel) -> any
             if let Some(earlier) = latest.lock().insert(agent.check_in.node.clone(), superseded.clone()) {
                 earlier.cancel();
             }
-            match superseded.run_until_cancelled(agent.follow(&mut channel)).await {
+            match superseded.run_until_cancelled(jobs::follow(&agent, &mut channel)).await {
                 Some(Ok(why)) => why,
                 Some(Err(error)) => {
                     drop(channel);
@@ -72,13 +72,13 @@ async fn attend(context: &Context, latest: &Latest, mut channel: Channel) -> any
     Ok(channel.send(Order::Refuse { why: why.to_owned() }).await?)
 }
 
-struct Agent<'a> {
-    context: &'a Context,
-    check_in: CheckIn,
+pub struct Agent<'a> {
+    pub context: &'a Context,
+    pub check_in: CheckIn,
 }
 
 impl Agent<'_> {
-    fn judged(&self) -> Result<(Arc<NodeAssignment>, Admittance), &'static str> {
+    pub fn judged(&self) -> Result<(Arc<NodeAssignment>, Admittance), &'static str> {
         let record =
             self.context.records.get(&Key::global(&self.check_in.node)).ok_or("the node has no record")?;
         match judge(&self.check_in, &record, &self.context.identity) {
@@ -110,68 +110,28 @@ impl Agent<'_> {
         Ok(admittance)
     }
 
-    /// Passes on orders and reports. Returns why the agent has no more to do.
-    async fn follow(&self, channel: &mut Channel) -> anyhow::Result<&'static str> {
-        let mut heard = self.context.changes.subscribe();
-        let mut admission = None;
-        loop {
-            let record = match self.judged() {
-                Ok((record, Admittance::Bound)) => record,
-                Ok(_) => bail!("its record has lost the check-in"),
-                Err(why) => return Ok(why),
-            };
-            let has_reported = record.agent().is_some_and(|agent| agent.report.is_some());
-            if record.spec.step == Step::Writing && !has_reported && admission.is_none() {
-                match self.admit(&record) {
-                    Some(Ok((admitted, order))) => {
-                        admission = Some(admitted);
-                        channel.send(order).await?;
-                    }
-                    Some(Err(fault)) => self.report(Report::Failed(fault)).await,
-                    None => {}
-                }
-            }
-            tokio::select! {
-                _ = heard.changed() => {}
-                message = channel.next() => match message.context("the agent closed it")?? {
-                    AgentMessage::Report(report) if admission.is_some() => self.report(report).await,
-                    _ => bail!("the agent spoke out of turn"),
-                },
-            }
-        }
-    }
-
-    /// Nothing, while the node's tree is not open yet.
-    fn admit(&self, record: &NodeAssignment) -> Option<Result<(Admission, Order), Fault>> {
-        let spec = &record.spec;
-        let order = Order::Write {
-            disk: spec.hardware.disk.as_ref()?.name.clone(),
-            image: spec.image.as_ref()?.stored.digest,
-            relay_port: self.context.hub.address().port(),
-            erase: spec.hardware.scratch_disks.iter().map(|disk| disk.name.clone()).collect(),
-        };
-        let rank = spec.holder.as_ref().map(|holder| holder.rank).unwrap_or_default();
-        let tree = self.context.open_trees.get(&spec.tree_name()?)?;
-        Some(tree.map(|tree| (tree.admit(&self.check_in.key, self.check_in.node.as_str(), rank), order)))
-    }
-
     /// Fails the attempt long before its deadline, unless the agent comes back.
     async fn give_up(&self) {
         sleep(RECONNECT_TIMEOUT).await;
         self.report(Report::Failed(Fault::new(Reason::AgentTimedOut, "the agent went silent"))).await;
     }
 
-    /// Puts the epoch's first report into the record, however long the API server is away.
-    async fn report(&self, report: Report) {
+    pub async fn report(&self, report: Report) {
         let verdict = match &report {
             Report::Written(_) => Verdict::ready(Reason::Transferred, "the disk is written and flushed"),
             Report::Failed(fault) => Verdict::reconciling(fault.reason, fault),
         };
+        self.note(&verdict, |status| (status.report, status.store_fault) = (Some(report.clone()), None))
+            .await;
+    }
+
+    /// Edits the record's status, however long the API server is away. The epoch's first report is final.
+    pub async fn note(&self, verdict: &Verdict, edit: impl Fn(&mut NodeAssignmentStatus)) {
         while let Ok((record, _)) = self.judged()
-            && let Some(status) = record.agent().filter(|status| status.report.is_none())
+            && let Some(mut status) = record.agent().filter(|status| status.report.is_none()).cloned()
         {
-            let status = NodeAssignmentStatus { report: Some(report.clone()), ..status.clone() };
-            match self.context.writer.report(&self.context.records, &record, status, &verdict).await {
+            edit(&mut status);
+            match self.context.writer.report(&self.context.records, &record, status, verdict).await {
                 Ok(()) => return,
                 Err(_) => sleep(RETRY_AFTER).await,
             }

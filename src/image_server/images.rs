@@ -9,11 +9,14 @@ use super::{
     Context,
     download::download,
     imports::{self, Progress},
-    with_store,
+    naming::{self, Origin},
+    snapshots, with_store,
 };
 use crate::{
-    api::{FINALIZER, Key, NodeImage, NodeImageStatus, Pass, StoredImage, Verdict, WriteError},
-    image::ImageInfo,
+    api::{
+        FINALIZER, Key, NodeImage, NodeImageStatus, Pass, Reported, SNAPSHOT_FINISHED_ANNOTATION,
+        SNAPSHOT_STARTED_ANNOTATION, SnapshotMark, Verdict, WriteError,
+    },
     model::{Fault, ImageRef, Reason},
 };
 
@@ -38,55 +41,106 @@ async fn reconcile_one(context: &Context, image: &NodeImage) -> Result<(), Write
     let Context { writer, images, .. } = context;
     let Some(name) = image.full_name() else { return Ok(()) };
     let is_held = image.finalizers().iter().any(|name| name == FINALIZER);
-    let (stored, verdict) = match (image.metadata.deletion_timestamp.is_some(), is_held) {
+    let known = image.status.clone().unwrap_or_default();
+    let (status, verdict) = match (image.metadata.deletion_timestamp.is_some(), is_held) {
         (true, false) => return Ok(()),
         (false, false) => return writer.set_finalizer(images, &image.metadata, true).await,
         (true, true) => match retire(context, image, name).await {
             Ok(()) => return writer.set_finalizer(images, &image.metadata, false).await,
-            Err(verdict) => (image.stored(), verdict),
+            Err(verdict) => (known, verdict),
         },
-        (false, true) => match import(context, image, name).await {
-            Ok(stored) => {
-                (Some(stored), Verdict::ready(Reason::Imported, format!("a disk of {}", stored.size)))
+        (false, true) => match (known.stored, image.snapshot_under_way()) {
+            (Some(_), Some(_)) => {
+                return writer
+                    .annotate(images, &image.metadata, SNAPSHOT_FINISHED_ANNOTATION, Timestamp::now())
+                    .await;
             }
-            Err(verdict) => (None, verdict),
+            (Some(_), None) => judge(context, image, known),
+            (None, _) => match obtain(context, image, name).await {
+                Ok(Next::Stored(status)) => judge(context, image, *status),
+                Ok(Next::StartSnapshot(mark)) => {
+                    return writer
+                        .annotate(
+                            images,
+                            &image.metadata,
+                            SNAPSHOT_STARTED_ANNOTATION,
+                            serde_json::json!(mark),
+                        )
+                        .await;
+                }
+                Err(verdict) => (known, verdict),
+            },
         },
     };
-    writer.report(images, image, NodeImageStatus { stored, ..Default::default() }, &verdict).await
+    writer.report(images, image, status, &verdict).await
 }
 
-/// The image in the store, or why it is not there yet.
-async fn import(context: &Context, image: &NodeImage, name: ImageRef) -> Result<StoredImage, Verdict> {
-    if let Some(stored) = image.stored() {
-        return Ok(stored);
-    }
+/// Damage stays in the status until a check passes, also across a restart.
+fn judge(context: &Context, image: &NodeImage, status: NodeImageStatus) -> (NodeImageStatus, Verdict) {
+    let noted =
+        image.condition("Stalled").filter(|stalled| stalled.reason.parse() == Ok(Reason::ImageDamaged));
+    let size = status.stored.map(|stored| stored.size).unwrap_or_default();
+    let verdict =
+        match (status.stored.and_then(|stored| context.checks.latest(stored.digest)), noted, &status.ranks) {
+            (Some(Err(fault)), ..) => fault.into(),
+            (None, Some(noted), _) => Verdict::stalled(Reason::ImageDamaged, &noted.message),
+            (_, _, Some(ranks)) => Verdict::ready(Reason::Saved, ranks),
+            (_, _, None) => Verdict::ready(Reason::Imported, format!("a disk of {size}")),
+        };
+    (status, verdict)
+}
+
+enum Next {
+    Stored(Box<NodeImageStatus>),
+    StartSnapshot(SnapshotMark),
+}
+
+/// Moves the image towards the store, or says what it waits for.
+async fn obtain(context: &Context, image: &NodeImage, name: ImageRef) -> Result<Next, Verdict> {
     let source = &image.spec.source;
-    let origin = source.checksum.map_or("upload".to_owned(), |checksum| checksum.to_string());
-    let failure = match context.imports.progress(image) {
-        Some(Progress::Packed(packed)) => {
-            let stored = stored_image(&packed.info);
-            with_store(&context.store, move |store| store.set_name(&name, stored.digest, &origin)).await?;
-            return Ok(stored);
-        }
+    let (packed, failure) = match context.imports.progress(image) {
         Some(Progress::Running(failure)) => return Err(importing(failure)),
         Some(Progress::Failed { fault, retry_at }) if retry_at.is_none_or(|at| Instant::now() < at) => {
             return Err(fault.into());
         }
-        Some(Progress::Failed { fault, .. }) => Some(fault),
-        None => match find_in_store(context, name, origin).await? {
-            Some(stored) => return Ok(stored),
-            None => None,
-        },
+        Some(Progress::Failed { fault, .. }) => (None, Some(fault)),
+        Some(Progress::Packed(packed)) => (Some(packed.info.digest), None),
+        None => (None, None),
     };
-    let Some(url) = source.url.clone() else {
-        let message = format!("run `multios image upload FILE --name {}`", image.name_any());
-        return Err(Verdict::reconciling(Reason::AwaitingUpload, message));
-    };
-    let (store, checksum) = (context.store.clone(), source.checksum);
-    context
-        .imports
-        .start(image, async move { imports::pack(store, download(url).await?, Ok, checksum).await });
-    Err(importing(failure))
+    packed.inspect(|&digest| context.checks.forget(digest));
+    // The store outlives the resources: after a restore without status, nothing is imported again.
+    let found = with_store(&context.store, {
+        let (image, name, origin) =
+            (image.clone(), name.clone(), Origin::Import { checksum: source.checksum });
+        move |store| {
+            packed.map_or(Ok(()), |digest| naming::give_name(&store, &name, digest, &origin))?;
+            naming::find(&store, &image, &name)
+        }
+    });
+    if let Some(status) = found.await? {
+        return Ok(Next::Stored(status.into()));
+    }
+    Err(match (source.url.clone(), &source.snapshot, image.snapshot_under_way()) {
+        (Some(url), ..) => {
+            let (store, checksum) = (context.store.clone(), source.checksum);
+            context
+                .imports
+                .start(image, async move { imports::pack(store, download(url).await?, Ok, checksum).await });
+            importing(failure)
+        }
+        (_, _, Some(mark)) => snapshots::progress(context, mark, &name),
+        (_, Some(snapshot), _) if image.snapshot_mark().is_none() => {
+            return snapshots::start(context, image, &snapshot.session).map(Next::StartSnapshot);
+        }
+        _ if source.upload.is_some() => Verdict::reconciling(
+            Reason::AwaitingUpload,
+            format!("run `multios image upload FILE --name {}`", name.name),
+        ),
+        _ => Verdict::stalled(
+            Reason::ImageNotFound,
+            format!("the store has no image {name}; deleted ones are kept for 7 days"),
+        ),
+    })
 }
 
 /// A retry keeps the last failure in view, so that the status does not flicker.
@@ -95,23 +149,6 @@ fn importing(failure: Option<Fault>) -> Verdict {
         || Verdict::reconciling(Reason::Importing, "reading and verifying the image"),
         Verdict::from,
     )
-}
-
-/// The store outlives the resources: after a restore without status, nothing is imported again.
-async fn find_in_store(
-    context: &Context,
-    name: ImageRef,
-    origin: String,
-) -> Result<Option<StoredImage>, Fault> {
-    with_store(&context.store, move |store| {
-        let named = store.lookup(&name)?.filter(|named| named.origin == origin);
-        named.map(|named| Ok(stored_image(&store.info(named.image)?))).transpose()
-    })
-    .await
-}
-
-fn stored_image(info: &ImageInfo) -> StoredImage {
-    StoredImage { digest: info.digest, size: info.size, sector_size: info.sector_size }
 }
 
 /// Marks the image as deleted in the store, unless something still needs it.
@@ -125,7 +162,8 @@ async fn retire(context: &Context, image: &NodeImage, name: ImageRef) -> Result<
             format!("it is deleted once {user} no longer needs it"),
         ));
     }
-    Ok(with_store(&context.store, move |store| store.delete(&name, now)).await?)
+    let image = image.clone();
+    Ok(with_store(&context.store, move |store| naming::retire(&store, &image, &name)).await?)
 }
 
 fn user_of(context: &Context, image: &Key, now: Timestamp) -> Option<String> {

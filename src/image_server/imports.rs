@@ -140,7 +140,7 @@ pub async fn pack<R: Read>(
         SyncIoBridge::new(StreamReader::new(bytes.take_until(stop.cancelled_owned()).chain(ending).boxed()));
     with_store(&store, move |store| {
         let source = decode(Box::new(reader)).map_err(image::Error::Source)?;
-        store.pack(CheckedReader::new(source, checksum), None)
+        Ok(store.pack(CheckedReader::new(source, checksum), None)?)
     })
     .await
 }

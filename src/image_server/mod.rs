@@ -5,11 +5,17 @@ mod agents;
 mod check_in;
 mod checked_reader;
 mod download;
+mod endpoint;
 mod images;
 mod imports;
+mod jobs;
+mod naming;
+mod open_saves;
+mod saves;
+mod snapshots;
 mod tls_listener;
 mod trees;
-mod upload;
+mod upkeep;
 
 use std::{net::SocketAddr, path::PathBuf, sync::Arc};
 
@@ -17,15 +23,17 @@ use anyhow::Context as _;
 use kube::Client;
 use url::Url;
 
-use self::{imports::Imports, tls_listener::TlsListener, trees::Trees};
+use self::{
+    imports::Imports, open_saves::OpenSaves, tls_listener::TlsListener, trees::Trees, upkeep::Checks,
+};
 use crate::{
     api::{
-        AccessRequest, Changes, ComputeCluster, Identity, Mirror, NodeAssignment, NodeImage, Pass,
+        AccessRequest, Changes, ComputeCluster, Heartbeat, Identity, Mirror, NodeAssignment, NodeImage, Pass,
         PropagationTree, Session, Writer,
     },
-    image::{self, Store},
-    model::{CHECK_IN_NAME, Fault, Reason},
-    relay::Hub,
+    image::Store,
+    model::{CHECK_IN_NAME, Fault},
+    relay::{Hub, blocking},
 };
 
 pub struct Settings {
@@ -38,6 +46,7 @@ pub struct Settings {
 }
 
 struct Context {
+    namespace: String,
     store: Store,
     hub: Hub,
     identity: Identity,
@@ -46,6 +55,11 @@ struct Context {
     changes: Changes,
     imports: Imports,
     open_trees: Trees,
+    open_saves: OpenSaves,
+    checks: Checks,
+    /// Held while saved disks are joined into images.
+    assembling: tokio::sync::Mutex<()>,
+    disk_saved: tokio::sync::Notify,
     access_requests: Mirror<AccessRequest>,
     clusters: Mirror<ComputeCluster>,
     images: Mirror<NodeImage>,
@@ -71,6 +85,11 @@ pub async fn run(client: Client, namespace: &str, settings: Settings) -> anyhow:
         writer: Writer::new(client.clone(), "images"),
         imports: Imports::new(&changes),
         open_trees: Trees::default(),
+        open_saves: OpenSaves::default(),
+        checks: Checks::default(),
+        assembling: Default::default(),
+        disk_saved: Default::default(),
+        namespace: namespace.to_owned(),
         access_requests: Mirror::all(&client, &changes).await,
         clusters: Mirror::all(&client, &changes).await,
         images: Mirror::all(&client, &changes).await,
@@ -84,8 +103,12 @@ pub async fn run(client: Client, namespace: &str, settings: Settings) -> anyhow:
         Pass::repeat(&context.changes, async |pass| images::reconcile(&context, pass).await),
         Pass::repeat(&context.changes, async |pass| access::reconcile(&context, pass).await),
         Pass::repeat(&context.changes, async |pass| trees::reconcile(&context, pass).await),
+        Pass::repeat(&context.changes, async |_| open_saves::reconcile(&context).await),
         agents::serve(context.clone(), check_in),
-        upload::serve(context.clone(), access),
+        endpoint::serve(context.clone(), access),
+        upkeep::finish_saves(&context),
+        upkeep::collect_garbage(&context),
+        Heartbeat::beat(client.clone(), namespace),
     )
     .map(drop)
 }
@@ -93,9 +116,8 @@ pub async fn run(client: Client, namespace: &str, settings: Settings) -> anyhow:
 /// Runs blocking work on the store.
 async fn with_store<T: Send + 'static>(
     store: &Store,
-    work: impl FnOnce(Store) -> Result<T, image::Error> + Send + 'static,
+    work: impl FnOnce(Store) -> Result<T, Fault> + Send + 'static,
 ) -> Result<T, Fault> {
     let store = store.clone();
-    let outcome = tokio::task::spawn_blocking(move || work(store)).await;
-    Ok(outcome.map_err(|error| Fault::new(Reason::StoreFailed, error))??)
+    blocking(move || work(store)).await
 }

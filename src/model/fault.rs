@@ -14,9 +14,11 @@ pub enum Reason {
     Scheduled,
     Preparing,
     Running,
+    Saving,
     Ended,
     Expired,
     Imported,
+    Saved,
     Importing,
     AwaitingUpload,
     Transferring,
@@ -42,6 +44,8 @@ pub enum Reason {
     ChecksumMismatch,
     NotARawDisk,
     StoreFailed,
+    StoreUnreachable,
+    NameTaken,
     // Nodes.
     NotAdopted,
     ClusterNotFound,
@@ -65,6 +69,10 @@ pub enum Reason {
 }
 
 impl Reason {
+    pub fn is_about_store(self) -> bool {
+        matches!(self, Self::StoreFailed | Self::StoreUnreachable)
+    }
+
     pub fn is_about_bmc(self) -> bool {
         matches!(
             self,

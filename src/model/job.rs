@@ -19,6 +19,8 @@ pub fn keep_alive() -> socket2::TcpKeepalive {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum AgentMessage {
     CheckIn(CheckIn),
+    /// How a try at [`Order::Save`] ended.
+    Saved(Result<(), Fault>),
     Report(Report),
 }
 
@@ -63,6 +65,8 @@ pub struct DiskInfo {
 /// The image server's messages.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Order {
+    /// Offer the disk to the relay, and change nothing on it.
+    Save { disk: String, relay_port: u16 },
     /// Leave to write: make the disk read as the image, then zeros. The relay is at the address
     /// of the check-in, on this port. The disks in `erase` are zeroed whole.
     Write { disk: String, image: Digest, relay_port: u16, erase: Vec<String> },

@@ -12,14 +12,14 @@ mod statuses;
 mod trees;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::Client;
 
 use self::{leadership::Leadership, nodes::NodeController};
 use crate::{
     api::{
-        Changes, ComputeCluster, ComputeNode, Mirror, NodeAssignment, NodeImage, Pass, PropagationTree,
-        Reservation, Session, Writer,
+        Changes, ComputeCluster, ComputeNode, Heartbeat, Mirror, NodeAssignment, NodeImage, Pass,
+        PropagationTree, Reservation, Session, Writer,
     },
     plan::World,
 };
@@ -37,13 +37,19 @@ struct Context {
     sessions: Mirror<Session>,
     trees: Mirror<PropagationTree>,
     secrets: Mirror<Secret>,
+    projects: Mirror<Namespace>,
+    image_server: Heartbeat,
 }
 
 impl Context {
     /// Nothing, while another operator may have taken over.
     fn world(&self) -> Option<World> {
+        let (now, projects) = (Timestamp::now(), self.projects.objects());
+        let leaving = projects.iter().filter(|(_, project)| project.metadata.deletion_timestamp.is_some());
         self.leadership.is_held().then(|| World {
-            now: Timestamp::now(),
+            now,
+            store_fault: self.image_server.fault(now),
+            leaving_projects: leaving.map(|(key, _)| key.name.clone()).collect(),
             clock_fault: self.leadership.clock_fault(),
             clusters: self.clusters.objects(),
             nodes: self.nodes.objects(),
@@ -84,6 +90,8 @@ async fn lead(
         sessions: Mirror::all(client, &changes).await,
         trees: Mirror::within(client, namespace, &changes).await,
         secrets: Mirror::within(client, namespace, &changes).await,
+        projects: Mirror::all(client, &changes).await,
+        image_server: Heartbeat::listen(client, namespace).await,
         changes,
     };
     tracing::info!("the operator leads");

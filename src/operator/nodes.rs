@@ -34,7 +34,7 @@ impl NodeController {
             let next = match key.name.parse().ok().and_then(|name| survey.get_key_value(&name)) {
                 Some((name, Ok(node))) => {
                     let outcome = self.errands.outcome(name, node);
-                    let next = plan::next_record(node, &claims.target(name, node), &outcome, world.now);
+                    let next = plan::next_record(world, &claims, name, node, &outcome);
                     let powers_on = next.step != record.spec.step
                         && matches!(next.step, Step::BootingAgent | Step::BootingDisk);
                     if powers_on && let Err(wait) = self.stagger.admit(node) {
@@ -43,7 +43,7 @@ impl NodeController {
                     }
                     next
                 }
-                _ if world.clock_fault.is_none() => plan::released(world, &record.spec),
+                _ if world.clock_fault.is_none() => plan::released(world, &claims, &record.spec),
                 _ => continue,
             };
             if next != record.spec {

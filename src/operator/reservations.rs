@@ -44,8 +44,7 @@ async fn apply(
         }
         Answer::Granted(session) => {
             writer.set_finalizer(reservations, meta, true).await?;
-            let (status, verdict) = plan::summarize_grant(&reservation.spec, session, world.now);
-            writer.report(reservations, reservation, status, &verdict).await
+            follow(context, world, reservation, session).await
         }
         Answer::Ungranted(verdict) => {
             writer.report(reservations, reservation, Default::default(), &verdict.with_running(false)).await
@@ -53,15 +52,35 @@ async fn apply(
     }
 }
 
-async fn withdraw(context: &Context, world: &World, reservation: &ObjectMeta) -> Result<(), WriteError> {
-    let key = Key::of(reservation);
-    match world
-        .sessions
-        .get(&key)
-        .filter(|session| session.labels().get(RESERVATION_LABEL) == Some(&key.name))
-    {
-        None => context.writer.set_finalizer(&context.reservations, reservation, false).await,
-        Some(session) if session.metadata.deletion_timestamp.is_some() => Ok(()),
-        Some(session) => context.writer.delete::<Session>(&session.metadata).await,
+/// Passes the owner's word on saving down to the Session, and the Session's status up.
+async fn follow(
+    context: &Context,
+    world: &World,
+    reservation: &Reservation,
+    session: &Session,
+) -> Result<(), WriteError> {
+    let wish = &reservation.spec;
+    if (wish.on_end, &wish.save_as) != (session.spec.on_end, &session.spec.save_as) {
+        let mut edited = session.clone();
+        (edited.spec.on_end, edited.spec.save_as) = (wish.on_end, wish.save_as.clone());
+        context.writer.replace(&context.sessions, &edited).await?;
+    }
+    let (status, verdict) = plan::summarize_grant(wish, session, world.now);
+    context.writer.report(&context.reservations, reservation, status, &verdict).await
+}
+
+async fn withdraw(context: &Context, world: &World, meta: &ObjectMeta) -> Result<(), WriteError> {
+    let key = Key::of(meta);
+    let own =
+        world.sessions.get(&key).filter(|session| session.labels().get(RESERVATION_LABEL) == Some(&key.name));
+    let Some(session) = own else {
+        return context.writer.set_finalizer(&context.reservations, meta, false).await;
+    };
+    if let Some(reservation) = world.reservations.get(&key) {
+        follow(context, world, reservation, session).await?;
+    }
+    match session.metadata.deletion_timestamp {
+        None => context.writer.delete::<Session>(&session.metadata).await,
+        Some(_) => Ok(()),
     }
 }

@@ -17,7 +17,7 @@ async fn mark(context: &Context, world: &World, session: &Session) -> Result<(),
     let Context { writer, sessions, .. } = context;
     let meta = &session.metadata;
     if meta.deletion_timestamp.is_some() {
-        if plan::is_claimed_by(world, session) {
+        if !plan::may_let_go(world, session) {
             return Ok(());
         }
         writer.set_finalizer(sessions, meta, false).await

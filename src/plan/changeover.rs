@@ -3,58 +3,72 @@
 use jiff::Timestamp;
 
 use super::{
-    Node, Outcome,
+    Claims, Node, Outcome, World,
     claims::Target,
     disks::{check_fit, recognize},
+    saves::owed_on_leaving,
 };
 use crate::{
-    api::{DiskState, NodeAssignmentSpec as Record, Step},
-    model::{Fault, Period, Reason, Report},
+    api::{DiskState, NodeAssignmentSpec as Record, NodeAssignmentStatus, Step},
+    model::{Fault, NodeName, Period, Reason, Report},
 };
 
 /// A node that fails this many times in a row is quarantined.
 pub const ATTEMPTS: u8 = 3;
 
 /// The record as it should be saved. `outcome` is that of the errand for the record as it is.
-pub fn next_record(node: &Node, target: &Target, outcome: &Outcome, now: Timestamp) -> Record {
-    let record = Record { address: Some(node.address), ..node.record.spec.clone() };
-    let changeover = Changeover { node, record, now };
+pub fn next_record(
+    world: &World,
+    claims: &Claims,
+    name: &NodeName,
+    node: &Node,
+    outcome: &Outcome,
+) -> Record {
+    let target = claims.target(name, node);
+    let record = claims.wishes.apply(Record { address: Some(node.address), ..node.record.spec.clone() });
+    let changeover = Changeover { world, node, record };
     let record = &changeover.record;
-    if (&record.holder, record.image.as_ref()) != (&target.holder, target.image.as_ref().ok()) {
+    if !target.is_met_by(record) {
         changeover.retarget(target)
+    } else if matches!(record.step, Step::BootingDisk | Step::Up)
+        && let Some(snapshot) = claims.wishes.new_snapshot(record)
+    {
+        Record { snapshot: Some(snapshot), ..changeover.interrupt() }
     } else {
         changeover.advance(outcome)
     }
 }
 
 struct Changeover<'a> {
+    world: &'a World,
     node: &'a Node<'a>,
     record: Record,
-    now: Timestamp,
 }
 
 impl Changeover<'_> {
-    /// The claim. The new epoch voids whatever was under way.
-    fn retarget(self, target: &Target) -> Record {
-        let grace = self.node.cluster.spec.policy.shutdown_grace.after(self.now);
+    /// The claim. A save that is still owed to an earlier holder stays in the record.
+    fn retarget(self, target: Target) -> Record {
+        let mut owed = owed_on_leaving(&self.record).or(self.record.owed.clone());
+        if let Some(adopted) = owed.as_mut().filter(|owed| owed.session.is_none() && owed.is_due()) {
+            adopted.base = self.world.default_image(self.node.cluster).ok().map(|image| image.stored.digest);
+        }
+        let disk = if self.record.disk == DiskState::Written { DiskState::Used } else { self.record.disk };
+        Record { holder: target.holder, image: target.image.ok(), owed, disk, ..self.interrupt() }
+    }
+
+    /// Takes the node down. The new epoch voids whatever was under way.
+    fn interrupt(self) -> Record {
+        let grace = self.node.cluster.spec.policy.shutdown_grace.after(self.world.now);
         let (step, deadline) = match self.record.step {
             Step::Adopted | Step::BootingDisk | Step::Up => (Step::ShuttingDown, Some(grace)),
             Step::ShuttingDown | Step::Quarantined => (self.record.step, self.record.deadline),
-            Step::PoweringOff | Step::BootingAgent | Step::Writing | Step::Restarting => {
+            Step::PoweringOff | Step::BootingAgent | Step::Saving | Step::Writing | Step::Restarting => {
                 (Step::PoweringOff, None)
             }
         };
-        Record {
-            holder: target.holder.clone(),
-            image: target.image.clone().ok(),
-            epoch: self.record.epoch.next(),
-            step,
-            deadline,
-            failures: 0,
-            disk: if self.record.disk == DiskState::Written { DiskState::Used } else { self.record.disk },
-            fault: self.record.fault.filter(|fault| step == Step::Quarantined || fault.reason.is_about_bmc()),
-            ..self.record
-        }
+        let fault =
+            self.record.fault.filter(|fault| step == Step::Quarantined || fault.reason.is_about_bmc());
+        Record { epoch: self.record.epoch.next(), step, deadline, failures: 0, fault, ..self.record }
     }
 
     fn advance(mut self, outcome: &Outcome) -> Record {
@@ -68,18 +82,14 @@ impl Changeover<'_> {
                 drop(self.record.fault.take_if(|fault| fault.reason.is_about_bmc()))
             }
         }
-        let policy = self.node.cluster.spec.policy;
         let is_done = *outcome == Outcome::Done;
         match self.record.step {
-            Step::ShuttingDown | Step::PoweringOff if is_done && self.record.image.is_some() => {
-                self.enter(Step::BootingAgent, Some(policy.agent_timeout))
-            }
-            Step::BootingAgent | Step::Writing => self.follow_agent(),
-            Step::Restarting if is_done => self.enter(Step::BootingDisk, Some(policy.probe_timeout)),
-            Step::BootingDisk if is_done => Record { fault: None, ..self.enter(Step::Up, None) },
+            Step::ShuttingDown | Step::PoweringOff | Step::Restarting if is_done => self.start(),
+            Step::BootingAgent | Step::Saving | Step::Writing => self.follow_agent(),
+            Step::BootingDisk if is_done => Record { fault: None, ..self.enter(Step::Up) },
             Step::BootingDisk if *outcome == Outcome::Probing && self.is_overdue() => {
-                let message =
-                    format!("the image did not answer its readinessProbe within {}", policy.probe_timeout);
+                let timeout = self.node.cluster.spec.policy.probe_timeout;
+                let message = format!("the image did not answer its readinessProbe within {timeout}");
                 Record {
                     fault: Some(Fault::new(Reason::ProbeFailed, message)),
                     deadline: None,
@@ -90,50 +100,86 @@ impl Changeover<'_> {
         }
     }
 
+    /// The power is confirmed off. With nothing to save and nothing to run, it stays so.
+    fn start(mut self) -> Record {
+        let is_clean = self.record.deadline.is_some() && !self.is_overdue();
+        for save in self.record.due_saves_mut() {
+            save.clean.get_or_insert(is_clean);
+        }
+        match (self.record.due_saves().next(), self.record.disk, &self.record.image) {
+            (None, DiskState::Written, _) => self.enter(Step::BootingDisk),
+            (None, _, None) => self.record,
+            _ => self.enter(Step::BootingAgent),
+        }
+    }
+
     fn follow_agent(mut self) -> Record {
-        let agent = self.node.record.agent();
-        let (inventory, report) =
-            agent.map_or((None, None), |agent| (agent.inventory.as_ref(), agent.report.as_ref()));
-        match (self.record.step, inventory, report) {
-            (_, _, Some(Report::Failed(fault))) => self.retry(fault.clone()),
-            (Step::Writing, _, Some(Report::Written(_))) => Record {
-                disk: DiskState::Written,
-                failures: 0,
-                fault: None,
-                ..self.enter(Step::Restarting, None)
-            },
-            (Step::BootingAgent, Some(found), _) => {
+        let silence = NodeAssignmentStatus::default();
+        let agent = self.node.record.agent().unwrap_or(&silence);
+        match (self.record.step, &agent.report, &agent.inventory) {
+            (_, Some(Report::Failed(fault)), _) => return self.retry(fault.clone()),
+            (Step::Writing, Some(Report::Written(_)), _) => {
+                self.record.disk = DiskState::Written;
+                return self.next_job();
+            }
+            (Step::BootingAgent, _, Some(found)) => {
                 match recognize(&self.record.hardware, &self.node.machine.spec, found) {
                     Ok(hardware) => self.record.hardware = hardware,
                     Err(fault) => return self.quarantine(fault),
                 }
-                self.give_leave_to_write()
+                return self.next_job();
             }
-            (Step::BootingAgent, ..) if self.is_overdue() => {
-                let timeout = self.node.cluster.spec.policy.agent_timeout;
-                let message = format!(
-                    "no agent checked in within {timeout}: check that the node boots from the network"
-                );
-                self.retry(Fault::new(Reason::AgentTimedOut, message))
+            (Step::Saving, ..) => {
+                self.record.due_saves_mut().for_each(|save| save.digest = agent.saved);
+                if self.record.due_saves().next().is_none() {
+                    return self.next_job();
+                }
             }
-            _ if self.is_overdue() => {
-                self.retry(Fault::new(Reason::AgentTimedOut, "the write did not finish in time"))
+            _ => {}
+        }
+        self.wait_for_agent(self.world.store_fault.as_ref().or(agent.store_fault.as_ref()))
+    }
+
+    /// Leave to write comes here alone, and only once no save is due.
+    fn next_job(mut self) -> Record {
+        self.record.fault.take_if(|fault| fault.reason.is_about_store());
+        if self.record.due_saves().next().is_some() {
+            return self.enter(Step::Saving);
+        }
+        match &self.record.image {
+            _ if self.record.disk == DiskState::Written => {
+                Record { failures: 0, fault: None, ..self.enter(Step::Restarting) }
             }
-            _ => self.record,
+            Some(image) if check_fit(image, &self.record.hardware).is_ok() => {
+                Record { disk: DiskState::Dirty, ..self.enter(Step::Writing) }
+            }
+            // Now that the disk's size is recorded, the node's target changes.
+            Some(_) => self.record,
+            None => self.interrupt(),
         }
     }
 
-    /// If the image does not fit, only the disk's size is saved, and the node's target changes with it.
-    fn give_leave_to_write(self) -> Record {
-        const BASE_SECONDS: u64 = 1800;
-        const SLOWEST_BYTES_PER_SECOND: u64 = 1_000_000;
-        let hardware = &self.record.hardware;
-        if self.record.image.as_ref().is_none_or(|image| check_fit(image, hardware).is_err()) {
+    /// Time that the store is away or full does not count against the node.
+    fn wait_for_agent(mut self, store_fault: Option<&Fault>) -> Record {
+        if let Some(fault) = store_fault {
+            return Record { fault: Some(fault.clone()), deadline: None, ..self.record };
+        }
+        if self.record.deadline.is_none() {
+            self.record.fault.take_if(|fault| fault.reason.is_about_store());
+            let step = self.record.step;
+            return self.enter(step);
+        }
+        if !self.is_overdue() {
             return self.record;
         }
-        let disks = hardware.disk.iter().chain(&hardware.scratch_disks);
-        let seconds = disks.map(|disk| disk.size.0 / SLOWEST_BYTES_PER_SECOND).sum::<u64>() + BASE_SECONDS;
-        Record { disk: DiskState::Dirty, ..self.enter(Step::Writing, Some(Period::from_secs(seconds))) }
+        let message = match self.record.step {
+            Step::BootingAgent => {
+                let timeout = self.node.cluster.spec.policy.agent_timeout;
+                format!("no agent checked in within {timeout}: check that the node boots from the network")
+            }
+            _ => "the agent did not finish its job in time".to_owned(),
+        };
+        self.retry(Fault::new(Reason::AgentTimedOut, message))
     }
 
     /// A second reset could cut a write short, so each attempt takes a new epoch.
@@ -142,21 +188,36 @@ impl Changeover<'_> {
         if self.record.failures >= ATTEMPTS {
             return self.quarantine(fault);
         }
-        Record { epoch: self.record.epoch.next(), fault: Some(fault), ..self.enter(Step::PoweringOff, None) }
+        Record { epoch: self.record.epoch.next(), fault: Some(fault), ..self.enter(Step::PoweringOff) }
     }
 
     fn quarantine(self, fault: Fault) -> Record {
-        Record { epoch: self.record.epoch.next(), fault: Some(fault), ..self.enter(Step::Quarantined, None) }
+        Record { epoch: self.record.epoch.next(), fault: Some(fault), ..self.enter(Step::Quarantined) }
     }
 
-    fn enter(self, step: Step, limit: Option<Period>) -> Record {
-        Record { step, deadline: limit.map(|limit| limit.after(self.now)), ..self.record }
+    fn enter(self, step: Step) -> Record {
+        const BASE_SECONDS: u64 = 1800;
+        const SLOWEST_BYTES_PER_SECOND: u64 = 1_000_000;
+        let (policy, hardware) = (self.node.cluster.spec.policy, &self.record.hardware);
+        let limit = match step {
+            Step::BootingAgent => Some(policy.agent_timeout),
+            Step::BootingDisk => Some(policy.probe_timeout),
+            Step::Saving | Step::Writing => {
+                let disks = hardware.disk.iter().chain(&hardware.scratch_disks);
+                let seconds: u64 = disks.map(|disk| disk.size.0 / SLOWEST_BYTES_PER_SECOND).sum();
+                Some(Period::from_secs(BASE_SECONDS + seconds))
+            }
+            _ => None,
+        };
+        Record { step, deadline: limit.map(|limit| limit.after(self.world.now)), ..self.record }
     }
 
     fn is_overdue(&self) -> bool {
-        self.record.deadline.is_some_and(|deadline| deadline <= self.now)
+        self.record.deadline.is_some_and(|deadline| deadline <= self.world.now)
     }
 }
 
+#[cfg(test)]
+mod save_tests;
 #[cfg(test)]
 mod tests;

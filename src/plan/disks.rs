@@ -9,7 +9,7 @@ use crate::{
 pub fn recognize(known: &Hardware, machine: &ComputeNodeSpec, found: &Inventory) -> Result<Hardware, Fault> {
     let disk = root_disk(machine, &found.disks)?;
     let changed = |what| {
-        let message = format!("its {what} is not the one that was adopted: adopt the node again");
+        let message = format!("its {what} is not the one that was adopted");
         Err(Fault::new(Reason::HardwareChanged, message))
     };
     if known.system_uuid.is_some() && known.system_uuid != found.system_uuid {
@@ -51,7 +51,7 @@ fn root_disk<'a>(machine: &ComputeNodeSpec, disks: &'a [DiskInfo]) -> Result<&'a
 }
 
 fn ambiguous(field: &str, disks: &[DiskInfo]) -> Fault {
-    let message = format!("with several disks, set {field} and adopt the node again: {}", listing(disks));
+    let message = format!("with several disks, set {field}: {}", listing(disks));
     Fault::new(Reason::DiskAmbiguous, message)
 }
 

@@ -78,8 +78,34 @@ impl Room {
     }
 
     pub fn adopt(&mut self, node: &str) {
-        let spec = NodeAssignmentSpec::adopted(self.machine(node), Epoch(0), self.world.now);
+        self.try_adopt(node, true).unwrap();
+    }
+
+    pub fn try_adopt(&mut self, node: &str, erase: bool) -> Result<(), Fault> {
+        let old = self.world.records.get(&Key::global(node)).map(|old| old.spec.clone());
+        let spec = adopt(&name(node), self.machine(node), old, erase, self.world.now)?;
         put(&mut self.world.records, NodeAssignment::new(node, spec));
+        Ok(())
+    }
+
+    /// A NodeImage of `session`, which the image server has marked as started.
+    pub fn ask_for_snapshot(&mut self, project: &str, session: &str) {
+        let mut image =
+            NodeImage::new("snap", yaml(&format!("source: {{snapshot: {{session: {session}}}}}")));
+        image.metadata.namespace = Some(project.into());
+        let mark =
+            serde_json::json!(SnapshotMark { session: self.session(session).id(), at: self.world.now });
+        image.metadata.annotations =
+            Some([(SNAPSHOT_STARTED_ANNOTATION.to_owned(), mark.to_string())].into());
+        put(&mut self.world.images, image);
+    }
+
+    pub fn edit_session(&mut self, name: &str) -> &mut SessionSpec {
+        &mut edit(&mut self.world.sessions, &Key::new(PROJECT, name)).spec
+    }
+
+    pub fn agent(&mut self, node: &str) -> &mut NodeAssignmentStatus {
+        edit(&mut self.world.records, &Key::global(node)).status.as_mut().unwrap()
     }
 
     pub fn import(&mut self, namespace: &str, name: &str, size: u64) {
@@ -123,10 +149,11 @@ impl Room {
         Some(self.record(node).image.as_ref()?.name.name.as_str())
     }
 
-    /// Applies a Reservation of `mine`, unless `fields` names an image, and runs the scheduler.
+    /// Applies a Reservation that discards `mine`, unless `fields` says otherwise, and runs the scheduler.
     pub fn reserve(&mut self, name: &str, fields: &str) -> Result<SessionSpec, Verdict> {
         let image = if fields.contains("image:") { "" } else { "image: mine, " };
-        let mut reservation = Reservation::new(name, yaml(&format!("{{{image}onEnd: Discard, {fields}}}")));
+        let on_end = if fields.contains("onEnd:") { "" } else { "onEnd: Discard, " };
+        let mut reservation = Reservation::new(name, yaml(&format!("{{{image}{on_end}{fields}}}")));
         reservation.metadata.namespace = Some(PROJECT.into());
         let key = Key::of(&reservation.metadata);
         put(&mut self.world.reservations, reservation);
@@ -177,11 +204,10 @@ impl Room {
     /// One decision for one node. Returns the step that it is at then.
     pub fn decide(&mut self, node: &str, outcome: Outcome) -> Step {
         let world = self.world.clone();
+        let claims = Claims::of(&world);
         let next = match &survey(&world)[&name(node)] {
-            Ok(found) => {
-                next_record(found, &Claims::of(&world).target(&name(node), found), &outcome, world.now)
-            }
-            Err(_) => released(&world, self.record(node)),
+            Ok(found) => next_record(&world, &claims, &name(node), found, &outcome),
+            Err(_) => released(&world, &claims, self.record(node)),
         };
         edit(&mut self.world.records, &Key::global(node)).spec = next;
         self.record(node).step
@@ -195,13 +221,14 @@ impl Room {
     }
 
     pub fn report(&mut self, node: &str, report: Report) {
-        edit(&mut self.world.records, &Key::global(node)).status.as_mut().unwrap().report = Some(report);
+        self.agent(node).report = Some(report);
     }
 
     /// Lets healthy hardware do what the record asks, and decides once.
     pub fn step(&mut self, node: &str) -> Step {
         match self.record(node).step {
             Step::BootingAgent => self.check_in(node, vec![disk("vda", node)]),
+            Step::Saving => self.agent(node).saved = Some(Digest::of(node.as_bytes())),
             Step::Writing => self.report(node, Report::Written(WriteReport::default())),
             _ => {}
         }

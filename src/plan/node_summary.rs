@@ -46,19 +46,27 @@ pub fn summarize_node(
 fn judge(claims: &Claims, name: &NodeName, node: &Node) -> (NodeState, Verdict) {
     let record = &node.record.spec;
     let in_service = if record.holder.is_some() { NodeState::Booked } else { NodeState::Default };
+    let owed = record.due_saves().next().map_or(String::new(), |save| {
+        format!(
+            ". Its disk is kept until it is saved as {}; `multios node adopt {name} --erase` gives that up",
+            save.name
+        )
+    });
     match (&record.fault, claims.target(name, node).image) {
         (Some(fault), _) if record.step == Step::Quarantined => {
-            let message = format!("{fault}. Once that is mended, run `multios node adopt {name}`");
+            let message = format!("{fault}. Once that is mended, run `multios node adopt {name}`{owed}");
             (NodeState::Quarantined, Verdict::stalled(fault.reason, message))
         }
         (Some(fault), _) if fault.reason == Reason::ProbeFailed && record.holder.is_some() => {
             (in_service, Verdict::ready(Reason::Available, format!("the holder's fault: {fault}")))
         }
-        (Some(fault), _) if record.is_stuck() => (NodeState::Faulty, fault.clone().into()),
+        (Some(fault), _) if record.is_stuck() => {
+            (NodeState::Faulty, Fault::new(fault.reason, format!("{fault}{owed}")).into())
+        }
+        _ if record.step == Step::Up => (in_service, Verdict::ready(Reason::Available, "runs its image")),
         (_, Err(fault)) => {
             (NodeState::Held, Fault::new(fault.reason, format!("no default image: {fault}")).into())
         }
-        _ if record.step == Step::Up => (in_service, Verdict::ready(Reason::Available, "runs its image")),
         (Some(fault), _) => {
             let message =
                 format!("attempt {} of {ATTEMPTS}, after: {fault}", record.failures.saturating_add(1));

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{
         Deployment, FINALIZER, GRANTED_ANNOTATION, Key, RESERVATION_LABEL, Reservation, ReservationSpec,
-        Session, SessionSpec, Step, Verdict,
+        Session, SessionSpec, Verdict,
     },
     model::{Fault, NodeName, NodeSet, Period, Reason},
 };
@@ -103,6 +103,7 @@ impl<'a> Scheduler<'a, '_> {
             image: spec.image.clone(),
             image_digest: Some(image.stored.digest),
             on_end: spec.on_end,
+            save_as: spec.save_as.clone(),
         };
         let mut session = Session::new(&key.name, spec);
         session.metadata.namespace = Some(key.namespace.clone());
@@ -219,9 +220,7 @@ fn check_usable(node: &Node, image: &Deployment) -> Result<(), Fault> {
         _ if node.machine.metadata.deletion_timestamp.is_some() => {
             Err(Fault::new(Reason::NotEnoughNodes, "the node is being removed"))
         }
-        Some(fault) if record.step == Step::Quarantined || fault.reason.is_about_bmc() => {
-            Err(fault.for_holder())
-        }
+        Some(fault) if record.is_dead() || fault.reason == Reason::StoreFailed => Err(fault.for_holder()),
         _ => check_fit(image, &record.hardware),
     }
 }

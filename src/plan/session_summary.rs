@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use kube::ResourceExt;
 
 use super::{
     Survey, World,
@@ -10,8 +11,8 @@ use super::{
 };
 use crate::{
     api::{
-        Health, Key, NodeFault, Phase, Reported, ReservationSpec, ReservationStatus, Session, SessionSpec,
-        SessionStatus, Step, Verdict,
+        Health, Key, NodeFault, Phase, Reported, ReservationSpec, ReservationStatus, SAVE_OF_LABEL, Session,
+        SessionSpec, SessionStatus, Step, Verdict,
     },
     model::{Fault, NodeName, NodeSet, Rank, Reason},
 };
@@ -20,49 +21,104 @@ use crate::{
 struct Tally {
     claimed: usize,
     up: Vec<NodeName>,
-    /// The first message of each kind stands for the rest, so that the status stays small.
-    faults: BTreeMap<Reason, (Fault, Vec<NodeName>)>,
-    needs_a_person: bool,
+    is_in_snapshot: bool,
+    faults: Faults,
     tree: Option<String>,
+}
+
+#[derive(Default)]
+struct Faults {
+    /// The first message of each kind stands for the rest, so that the status stays small.
+    by_reason: BTreeMap<Reason, (Fault, Vec<NodeName>)>,
+    needs_a_person: bool,
+}
+
+impl Faults {
+    fn add(&mut self, node: &NodeName, fault: Fault, needs_a_person: bool) {
+        self.needs_a_person |= needs_a_person;
+        self.by_reason.entry(fault.reason).or_insert((fault, Vec::new())).1.push(node.clone());
+    }
+
+    fn judge(self, healthy: Verdict) -> (Vec<NodeFault>, Verdict) {
+        let groups = self.by_reason.into_values();
+        let faults: Vec<_> =
+            groups.map(|(fault, nodes)| NodeFault { nodes: nodes.into_iter().collect(), fault }).collect();
+        let verdict = faults.first().filter(|_| self.needs_a_person).map_or(healthy, |first| {
+            let causes: Vec<_> =
+                faults.iter().map(|group| format!("{}: {}", group.nodes, group.fault)).collect();
+            Fault::new(first.fault.reason, causes.join("; ")).into()
+        });
+        (faults, verdict)
+    }
 }
 
 pub fn summarize_session(world: &World, survey: &Survey, session: &Session) -> (SessionStatus, Verdict) {
     let spec = &session.spec;
     if session.is_over(world.now) {
-        let message =
-            if spec.end <= world.now { format!("ended at {}", spec.end) } else { "ended".to_owned() };
-        let status = SessionStatus { phase: Some(Phase::Ended), ..Default::default() };
-        return (status, Verdict::ready(Reason::Ended, message).with_running(false));
+        let (status, verdict) = summarize_end(world, survey, session);
+        return (status, verdict.with_running(false));
     }
     let tally = tally(world, survey, session);
     let (up, total) = (tally.up.len(), spec.nodes.len());
-    let (phase, mut verdict) = match tally.claimed {
+    let (phase, verdict) = match tally.claimed {
         _ if up == total => {
             (Phase::Running, Verdict::ready(Reason::Running, format!("up until {}", spec.end)))
+        }
+        _ if tally.is_in_snapshot => {
+            (Phase::Saving, Verdict::ready(Reason::Saving, "the nodes are down for a snapshot"))
         }
         0 if world.now < spec.start => {
             (Phase::Scheduled, Verdict::ready(Reason::Scheduled, format!("starts at {}", spec.start)))
         }
         _ => (Phase::Preparing, Verdict::ready(Reason::Preparing, format!("{up} of {total} nodes are up"))),
     };
-    let faults: Vec<_> = tally
-        .faults
-        .into_values()
-        .map(|(fault, nodes)| NodeFault { nodes: nodes.into_iter().collect(), fault })
-        .collect();
-    if let Some(first) = faults.first().filter(|_| tally.needs_a_person) {
-        let causes: Vec<_> = faults.iter().map(|group| format!("{}: {}", group.nodes, group.fault)).collect();
-        verdict = Fault::new(first.fault.reason, causes.join("; ")).into();
-    }
+    let (faults, verdict) = tally.faults.judge(verdict);
     let tree = world.trees.iter().find(|(key, _)| Some(&key.name) == tally.tree.as_ref());
     let status = SessionStatus {
         standing: Default::default(),
+        saved_as: None,
         phase: Some(phase),
         up: (up > 0).then(|| tally.up.into_iter().collect()),
         percent_written: tree.and_then(|(_, tree)| tree.status.as_ref()?.percent_written),
         faults,
     };
     (status, verdict.with_running(phase == Phase::Running))
+}
+
+fn summarize_end(world: &World, survey: &Survey, session: &Session) -> (SessionStatus, Verdict) {
+    let id = session.id();
+    let (mut unsaved, mut faults) = (0, Faults::default());
+    for name in &session.spec.nodes {
+        let Some(record) = world.records.get(&Key::global(name)).filter(|record| record.spec.will_save(id))
+        else {
+            continue;
+        };
+        unsaved += 1;
+        let held = survey.get(name).and_then(|node| node.as_ref().err());
+        if let Some(fault) = held.or(record.spec.fault.as_ref()) {
+            faults.add(name, fault.for_holder(), held.is_some() || record.spec.is_stuck());
+        }
+    }
+    let project = session.namespace().unwrap_or_default();
+    let own_images =
+        world.images.range(Key::new(&project, "")..).take_while(|(key, _)| key.namespace == project);
+    let saves = own_images.filter(|(_, image)| image.labels().get(SAVE_OF_LABEL) == Some(&id.short()));
+    let saved_as =
+        saves.max_by_key(|(_, image)| image.creation_timestamp()).and_then(|(key, _)| key.name.parse().ok());
+    let (phase, healthy) = match &saved_as {
+        _ if unsaved > 0 => {
+            (Phase::Saving, Verdict::ready(Reason::Saving, format!("{unsaved} disks are still to be saved")))
+        }
+        Some(name) => {
+            (Phase::Ended, Verdict::ready(Reason::Ended, format!("ended, and saved as NodeImage {name}")))
+        }
+        None => (Phase::Ended, Verdict::ready(Reason::Ended, "ended")),
+    };
+    let (faults, mut verdict) = faults.judge(healthy);
+    if verdict.health == Health::Stalled {
+        verdict.message += ". The disks are kept until they are saved; onEnd: Discard gives them up";
+    }
+    (SessionStatus { phase: Some(phase), saved_as, faults, ..Default::default() }, verdict)
 }
 
 fn tally(world: &World, survey: &Survey, session: &Session) -> Tally {
@@ -73,6 +129,7 @@ fn tally(world: &World, survey: &Survey, session: &Session) -> Tally {
         let ours = record.filter(|record| record.holder.as_ref().is_some_and(|holder| holder.id == id));
         if let Some(record) = ours {
             tally.claimed += 1;
+            tally.is_in_snapshot |= record.due_saves().any(|save| save.session == Some(id));
             if record.step == Step::Up {
                 tally.up.push(name.clone());
                 continue;
@@ -96,9 +153,9 @@ fn tally(world: &World, survey: &Survey, session: &Session) -> Tally {
                 Some(Fault::new(Reason::NodesBusy, format!("another Session holds it until {}", other.end)))
             }),
         };
-        tally.needs_a_person |= obstacle.is_some();
+        let needs_a_person = obstacle.is_some();
         if let Some(fault) = obstacle.or_else(|| ours?.fault.as_ref().map(Fault::for_holder)) {
-            tally.faults.entry(fault.reason).or_insert((fault, Vec::new())).1.push(name.clone());
+            tally.faults.add(name, fault, needs_a_person);
         }
     }
     tally
@@ -121,7 +178,7 @@ pub fn summarize_grant(
     let verdict = match said {
         _ if !grants(&session.spec, wish) && !session.is_over(now) => Verdict::stalled(
             Reason::EditRefused,
-            "a granted Reservation cannot change, so the grant stands as it was: undo the edit, or book again",
+            "only onEnd and saveAs can change after the grant, which stands as it was: undo the edit, or book again",
         ),
         Some((reason, message)) if holds("Ready") => Verdict::ready(reason, message),
         Some((reason, message)) => Verdict {
@@ -137,6 +194,7 @@ pub fn summarize_grant(
         start: Some(session.spec.start),
         end: Some(session.spec.end),
         expected_ready_at: session.spec.expected_ready_at,
+        saved_as: session.status.as_ref().and_then(|status| status.saved_as.clone()),
     };
     (status, verdict.with_running(holds("Running")))
 }
@@ -148,8 +206,5 @@ fn grants(grant: &SessionSpec, wish: &ReservationSpec) -> bool {
     };
     let start = wish.start.unwrap_or(grant.start);
     let end = wish.end.or(wish.duration.map(|duration| duration.after(start)));
-    has_nodes
-        && start <= grant.start
-        && end == Some(grant.end)
-        && (&wish.image, wish.on_end) == (&grant.image, grant.on_end)
+    has_nodes && start <= grant.start && end == Some(grant.end) && wish.image == grant.image
 }

@@ -1,6 +1,6 @@
 //! One snapshot of everything that decisions depend on.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use jiff::Timestamp;
 use kube::ResourceExt;
@@ -18,6 +18,10 @@ pub struct World {
     pub now: Timestamp,
     /// Set while `now` cannot be trusted.
     pub clock_fault: Option<Fault>,
+    /// Set while no image server is running.
+    pub store_fault: Option<Fault>,
+    /// The namespaces that are being deleted.
+    pub leaving_projects: HashSet<String>,
     pub clusters: Arc<Objects<ComputeCluster>>,
     pub nodes: Arc<Objects<ComputeNode>>,
     pub records: Arc<Objects<NodeAssignment>>,
@@ -37,7 +41,7 @@ impl World {
             let or_shared = if namespace == project { "" } else { ", or it is not shared with this project" };
             return Err(Fault::new(Reason::ImageNotFound, format!("there is no NodeImage {key}{or_shared}")));
         };
-        if let Some(stalled) = image.condition("Stalled").filter(|_| image.stored().is_none()) {
+        if let Some(stalled) = image.condition("Stalled") {
             return Err(Fault::new(
                 Reason::ImageFailed,
                 format!("NodeImage {key} failed: {}", stalled.message),
@@ -64,6 +68,13 @@ impl World {
             return Err(Fault::new(Reason::ImageChanged, message));
         }
         Ok(image)
+    }
+
+    /// Whether the image server has found this image damaged.
+    pub fn is_damaged(&self, image: &Deployment) -> bool {
+        let found = self.images.get(&Key::of_image(&image.name, ""));
+        found
+            .is_some_and(|found| found.stored() == Some(image.stored) && found.condition("Stalled").is_some())
     }
 
     /// The next time at which a decision may change although no object does.

@@ -5,7 +5,7 @@ use crate::{
     plan::{
         Errand,
         fixtures::{GIB, Room, at, disk},
-        is_claimed_by,
+        may_let_go,
     },
 };
 
@@ -77,9 +77,9 @@ fn a_deletion_in_mid_write_voids_the_epoch() {
     room.run_until("node1", Writing);
     let epoch = room.record("node1").epoch;
     room.delete_session("a");
-    assert!(is_claimed_by(&room.world, room.session("a")));
+    assert!(!may_let_go(&room.world, room.session("a")));
     assert_eq!(room.decide("node1", Outcome::Pending), PoweringOff);
-    assert!(room.record("node1").epoch > epoch && !is_claimed_by(&room.world, room.session("a")));
+    assert!(room.record("node1").epoch > epoch && may_let_go(&room.world, room.session("a")));
 
     room.report("node1", Report::Written(WriteReport::default()));
     assert_eq!(room.decide("node1", Outcome::Done), BootingAgent);
@@ -215,7 +215,7 @@ fn a_pause_stops_resets_but_lets_a_deleted_session_go() {
     room.edit_cluster().paused = true;
     room.delete_session("a");
     assert_eq!(room.trace("node1"), [Up]);
-    assert!(!is_claimed_by(&room.world, room.session("a")));
+    assert!(may_let_go(&room.world, room.session("a")));
     room.lose_session("a");
     room.edit_cluster().paused = false;
     assert_eq!(room.trace("node1"), CHANGEOVER);

@@ -1,0 +1,89 @@
+//! Which saves a node's record should hold.
+
+use std::collections::HashMap;
+
+use super::World;
+use crate::{
+    api::{DiskState, Holder, Key, NodeAssignmentSpec as Record, Occasion, Save, Session},
+    model::{Digest, ImageRef, Name},
+};
+
+/// What owners ask for right now.
+pub struct Wishes<'a> {
+    /// By Session id.
+    sessions: HashMap<Digest, &'a Session>,
+    /// By Session id: the snapshot that has started and not finished.
+    snapshots: HashMap<Digest, (Digest, ImageRef)>,
+}
+
+impl<'a> Wishes<'a> {
+    pub fn of(world: &'a World) -> Self {
+        let snapshots = world.images.values().filter_map(|image| {
+            let mark = image.snapshot_under_way()?;
+            let name = image.full_name()?;
+            // The mark is an annotation, which its project can forge.
+            let session = world
+                .sessions
+                .get(&Key::new(name.namespace.as_ref()?, &image.spec.source.snapshot.as_ref()?.session));
+            session
+                .is_none_or(|session| session.id() == mark.session)
+                .then(|| (mark.session, (mark.id(&name), name)))
+        });
+        Self {
+            snapshots: snapshots.collect(),
+            sessions: world.sessions.values().map(|session| (session.id(), &**session)).collect(),
+        }
+    }
+
+    /// The record with the owners' latest word in it. Only a Session that says so gives a save up.
+    pub fn apply(&self, mut record: Record) -> Record {
+        if let Some(holder) = &mut record.holder
+            && let Some(session) = self.sessions.get(&holder.id)
+        {
+            holder.save_as = session.save_as();
+        }
+        record.owed.take_if(|owed| {
+            let session = owed.session.and_then(|id| self.sessions.get(&id));
+            owed.is_due() && session.is_some_and(|session| session.save_as().is_none())
+        });
+        record.snapshot.take_if(|taken| {
+            let asked = taken.session.and_then(|id| self.snapshots.get(&id));
+            taken.is_due() && asked.is_none_or(|(id, _)| *id != taken.id)
+        });
+        record
+    }
+
+    /// The snapshot that the node's holder waits for, if the node has not started on it.
+    pub fn new_snapshot(&self, record: &Record) -> Option<Save> {
+        let holder = record.holder.as_ref()?;
+        let (id, name) = self.snapshots.get(&holder.id)?;
+        let is_new = record.snapshot.as_ref().is_none_or(|taken| taken.id != *id);
+        let is_own = name.namespace.as_ref() == Some(&holder.project);
+        let save = save_of(record, holder, &name.name).filter(|_| is_new && is_own)?;
+        Some(Save { id: *id, occasion: Occasion::Snapshot, ..save })
+    }
+}
+
+/// The save that falls due when the node's holder leaves.
+pub fn owed_on_leaving(record: &Record) -> Option<Save> {
+    let holder = record.holder.as_ref()?;
+    save_of(record, holder, holder.save_as.as_ref()?)
+}
+
+/// Nothing, unless the disk is wholly the holder's: a half-written one is never saved.
+fn save_of(record: &Record, holder: &Holder, name: &Name) -> Option<Save> {
+    let image = record.image.as_ref().filter(|_| record.disk == DiskState::Written)?;
+    Some(Save {
+        id: holder.id,
+        occasion: Occasion::End,
+        session: Some(holder.id),
+        name: ImageRef { namespace: Some(holder.project.clone()), name: name.clone() },
+        since: holder.start,
+        rank: holder.rank,
+        ranks: holder.ranks,
+        base: Some(image.stored.digest),
+        readiness_probe: image.readiness_probe,
+        clean: None,
+        digest: None,
+    })
+}
