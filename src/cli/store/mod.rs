@@ -32,18 +32,6 @@ pub enum Command {
     Send(send::Command),
     /// Make a snapshot of the disks of nodes that run `multios-agent save`.
     Collect(collect::Command),
-    /// List the images of a store.
-    List {
-        /// The store's folder.
-        #[arg(long, value_name = "DIR")]
-        store: PathBuf,
-    },
-    /// Show an image's size, own size, parent and ranks.
-    Show(Stored),
-    /// Check every block of an image against its hash.
-    Verify(Stored),
-    /// Bring back a deleted image.
-    Recover(Stored),
     /// Delete an image from a store. It can be recovered for 7 days.
     Delete {
         #[command(flatten)]
@@ -67,10 +55,6 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Send(command) => send::run(command).await,
         Command::Collect(command) => collect::run(command).await,
         Command::Delete { image, for_good } => catalog::delete(&image.store, &image.name, for_good),
-        Command::List { store } => list(&store),
-        Command::Show(image) => show(&image.store, &image.name),
-        Command::Verify(image) => verify(&image.store, &image.name),
-        Command::Recover(image) => recover(&image.store, &image.name),
         Command::Prune { store } => catalog::prune(&store),
     }
 }
