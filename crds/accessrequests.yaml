@@ -50,14 +50,17 @@ spec:
                 pattern: "^(?i)\\s*((sha256: *)?[0-9a-f]{64}|(sha512: *)?[0-9a-f]{128})\\s*$"
                 type: string
               target:
-                description: The NodeImage in this namespace to do it with.
+                description: "The NodeImage to do it with: NAME, or NAMESPACE/NAME to download a shared one."
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                pattern: >-
+                  ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               verb:
                 description: What to do.
                 enum:
                 - Upload
+                - Download
+                - Verify
                 type: string
             required:
             - secretHash

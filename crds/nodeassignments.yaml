@@ -100,9 +100,11 @@ spec:
                     - Scheduled
                     - Preparing
                     - Running
+                    - Saving
                     - Ended
                     - Expired
                     - Imported
+                    - Saved
                     - Importing
                     - AwaitingUpload
                     - Transferring
@@ -126,6 +128,8 @@ spec:
                     - ChecksumMismatch
                     - NotARawDisk
                     - StoreFailed
+                    - StoreUnreachable
+                    - NameTaken
                     - NotAdopted
                     - ClusterNotFound
                     - Paused
@@ -250,17 +254,36 @@ spec:
                     format: int32
                     minimum: 0.0
                     type: integer
+                  ranks:
+                    description: How many nodes the Session has.
+                    format: int32
+                    minimum: 1.0
+                    type: integer
+                  saveAs:
+                    description: >-
+                      The NodeImage that the disk is saved as at the end. Without it, the disk is
+                      discarded.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   session:
                     description: The Session's name.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  start:
+                    description: When the Session starts.
+                    format: date-time
                     type: string
                 required:
                 - end
                 - id
                 - project
                 - rank
+                - ranks
                 - session
+                - start
                 type: object
               image:
                 description: The image that the node runs or is getting.
@@ -306,6 +329,168 @@ spec:
                 - name
                 - size
                 type: object
+              owed:
+                description: The save that must be durable before the disk is overwritten.
+                nullable: true
+                properties:
+                  base:
+                    description: The image that the disk started from. Only what differs from it is stored.
+                    maxLength: 64
+                    nullable: true
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  clean:
+                    description: Whether the system went off by itself, before its power had to be cut.
+                    nullable: true
+                    type: boolean
+                  digest:
+                    description: Set once the disk is verified and durable in the store.
+                    maxLength: 64
+                    nullable: true
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  id:
+                    description: The same for every rank.
+                    maxLength: 64
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  name:
+                    description: >-
+                      The NodeImage that it becomes. Without a namespace, it goes to the system
+                      namespace.
+                    maxLength: 253
+                    pattern: >-
+                      ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  occasion:
+                    description: Why the disk is saved.
+                    enum:
+                    - End
+                    - Snapshot
+                    - Adoption
+                    type: string
+                  rank:
+                    description: The node's place in the Session.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  ranks:
+                    description: How many nodes the Session has.
+                    format: int32
+                    minimum: 1.0
+                    type: integer
+                  readinessProbe:
+                    description: The probe that the NodeImage inherits.
+                    nullable: true
+                    properties:
+                      tcpPort:
+                        description: A node is up once it accepts a connection on this port.
+                        format: int32
+                        maximum: 65535.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - tcpPort
+                    type: object
+                  session:
+                    description: The id of the Session whose disk it is.
+                    maxLength: 64
+                    nullable: true
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  since:
+                    description: When the disk came into use. It is added to a name that is taken.
+                    format: date-time
+                    type: string
+                required:
+                - id
+                - name
+                - occasion
+                - rank
+                - ranks
+                - since
+                type: object
+              snapshot:
+                description: The holder's latest snapshot.
+                nullable: true
+                properties:
+                  base:
+                    description: The image that the disk started from. Only what differs from it is stored.
+                    maxLength: 64
+                    nullable: true
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  clean:
+                    description: Whether the system went off by itself, before its power had to be cut.
+                    nullable: true
+                    type: boolean
+                  digest:
+                    description: Set once the disk is verified and durable in the store.
+                    maxLength: 64
+                    nullable: true
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  id:
+                    description: The same for every rank.
+                    maxLength: 64
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  name:
+                    description: >-
+                      The NodeImage that it becomes. Without a namespace, it goes to the system
+                      namespace.
+                    maxLength: 253
+                    pattern: >-
+                      ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  occasion:
+                    description: Why the disk is saved.
+                    enum:
+                    - End
+                    - Snapshot
+                    - Adoption
+                    type: string
+                  rank:
+                    description: The node's place in the Session.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  ranks:
+                    description: How many nodes the Session has.
+                    format: int32
+                    minimum: 1.0
+                    type: integer
+                  readinessProbe:
+                    description: The probe that the NodeImage inherits.
+                    nullable: true
+                    properties:
+                      tcpPort:
+                        description: A node is up once it accepts a connection on this port.
+                        format: int32
+                        maximum: 65535.0
+                        minimum: 1.0
+                        type: integer
+                    required:
+                    - tcpPort
+                    type: object
+                  session:
+                    description: The id of the Session whose disk it is.
+                    maxLength: 64
+                    nullable: true
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  since:
+                    description: When the disk came into use. It is added to a name that is taken.
+                    format: date-time
+                    type: string
+                required:
+                - id
+                - name
+                - occasion
+                - rank
+                - ranks
+                - since
+                type: object
               step:
                 description: Where the changeover stands. The boot file and the agent's job follow from it.
                 enum:
@@ -313,6 +498,7 @@ spec:
                 - ShuttingDown
                 - PoweringOff
                 - BootingAgent
+                - Saving
                 - Writing
                 - Restarting
                 - BootingDisk
@@ -466,9 +652,11 @@ spec:
                         - Scheduled
                         - Preparing
                         - Running
+                        - Saving
                         - Ended
                         - Expired
                         - Imported
+                        - Saved
                         - Importing
                         - AwaitingUpload
                         - Transferring
@@ -492,6 +680,8 @@ spec:
                         - ChecksumMismatch
                         - NotARawDisk
                         - StoreFailed
+                        - StoreUnreachable
+                        - NameTaken
                         - NotAdopted
                         - ClusterNotFound
                         - Paused
@@ -545,6 +735,81 @@ spec:
                     - written
                     - zeroed
                     type: object
+                type: object
+              saved:
+                description: The digest of the disk, once that is verified and durable in the store.
+                maxLength: 64
+                nullable: true
+                pattern: ^[0-9a-fA-F]{64}$
+                type: string
+              storeFault:
+                description: Why the store holds the job up. The image server goes on trying.
+                nullable: true
+                properties:
+                  message:
+                    description: The cause, and what to do next.
+                    type: string
+                  reason:
+                    description: The kind of cause.
+                    enum:
+                    - Available
+                    - Granted
+                    - Scheduled
+                    - Preparing
+                    - Running
+                    - Saving
+                    - Ended
+                    - Expired
+                    - Imported
+                    - Saved
+                    - Importing
+                    - AwaitingUpload
+                    - Transferring
+                    - Transferred
+                    - CheckedIn
+                    - Authorized
+                    - InvalidSpec
+                    - NotEnoughNodes
+                    - NodesBusy
+                    - SessionMissing
+                    - EditRefused
+                    - NotAllowed
+                    - ImageNotFound
+                    - ImageNotReady
+                    - ImageFailed
+                    - ImageChanged
+                    - ImageInUse
+                    - ImageDamaged
+                    - DownloadFailed
+                    - DownloadTruncated
+                    - ChecksumMismatch
+                    - NotARawDisk
+                    - StoreFailed
+                    - StoreUnreachable
+                    - NameTaken
+                    - NotAdopted
+                    - ClusterNotFound
+                    - Paused
+                    - ClockSuspect
+                    - HardwareChanged
+                    - AddressUnavailable
+                    - BmcCredentialsMissing
+                    - BmcUnreachable
+                    - BmcLoginRefused
+                    - BmcCommandFailed
+                    - AgentTimedOut
+                    - AgentRestarted
+                    - DiskNotFound
+                    - DiskAmbiguous
+                    - DiskTooSmall
+                    - SectorSizeMismatch
+                    - DiskFailed
+                    - TransferFailed
+                    - ProbeFailed
+                    type: string
+                required:
+                - message
+                - reason
                 type: object
             type: object
         required:

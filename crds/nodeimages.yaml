@@ -19,6 +19,12 @@ spec:
     - jsonPath: .status.stored.size
       name: Size
       type: integer
+    - jsonPath: .status.ownSize
+      name: Own size
+      type: integer
+    - jsonPath: .status.ranks.count
+      name: Ranks
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -71,6 +77,29 @@ spec:
                     nullable: true
                     pattern: "^(?i)\\s*((sha256: *)?[0-9a-f]{64}|(sha512: *)?[0-9a-f]{128})\\s*$"
                     type: string
+                  snapshot:
+                    description: Shut a running Session's nodes down, save their disks, and start them again.
+                    nullable: true
+                    properties:
+                      session:
+                        description: A Session in this namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - session
+                    type: object
+                  stored:
+                    description: "What the store holds under this name: a save, or an image that was deleted within 7 days."
+                    nullable: true
+                    properties:
+                      digest:
+                        description: Which of the images that have had this name. The default is the latest.
+                        maxLength: 64
+                        nullable: true
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                    type: object
                   upload:
                     description: Wait for `multios image upload`.
                     nullable: true
@@ -83,8 +112,8 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-validations:
-                - message: give either url or upload
-                  rule: has(self.url) != has(self.upload)
+                - message: give one of url, upload, snapshot and stored
+                  rule: "[has(self.url), has(self.upload), has(self.snapshot), has(self.stored)].exists_one(given, given)"
                 - message: a url needs a checksum
                   rule: "!has(self.url) || has(self.checksum)"
             required:
@@ -154,6 +183,47 @@ spec:
                   object.
                 format: int64
                 type: integer
+              ownSize:
+                description: The bytes that the image takes in the store, beyond those of its parent.
+                format: int64
+                minimum: 0.0
+                nullable: true
+                type: integer
+              parent:
+                description: The digest of the image that it was saved from.
+                maxLength: 64
+                nullable: true
+                pattern: ^[0-9a-fA-F]{64}$
+                type: string
+              ranks:
+                description: "For saved disks: how each rank fared."
+                nullable: true
+                properties:
+                  count:
+                    description: >-
+                      How many ranks have a disk of their own. Further ranks get the image that the
+                      first Session ran.
+                    format: int32
+                    type: integer
+                  stale:
+                    description: The ranks that were not saved, and hold what they were given.
+                    items:
+                      description: A node's place in its Session, from 0.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    type: array
+                  unclean:
+                    description: The ranks whose power was cut because they did not shut down in time.
+                    items:
+                      description: A node's place in its Session, from 0.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    type: array
+                required:
+                - count
+                type: object
               stored:
                 description: Set once the image is verified and durable in the store.
                 nullable: true
@@ -184,8 +254,8 @@ spec:
         title: NodeImage
         type: object
         x-kubernetes-validations:
-        - message: "the source of an imported image cannot change: make a new NodeImage"
-          rule: "!has(oldSelf.status) || !has(oldSelf.status.stored) || self.spec.source == oldSelf.spec.source"
+        - message: "the source of a snapshot or of an imported image cannot change: make a new NodeImage"
+          rule: "!has(oldSelf.spec.source.snapshot) && (!has(oldSelf.status) || !has(oldSelf.status.stored)) || self.spec.source == oldSelf.spec.source"
     served: true
     storage: true
     subresources:

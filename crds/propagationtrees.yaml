@@ -136,9 +136,11 @@ spec:
                       - Scheduled
                       - Preparing
                       - Running
+                      - Saving
                       - Ended
                       - Expired
                       - Imported
+                      - Saved
                       - Importing
                       - AwaitingUpload
                       - Transferring
@@ -162,6 +164,8 @@ spec:
                       - ChecksumMismatch
                       - NotARawDisk
                       - StoreFailed
+                      - StoreUnreachable
+                      - NameTaken
                       - NotAdopted
                       - ClusterNotFound
                       - Paused

@@ -93,10 +93,20 @@ spec:
                   rule: has(self.count) != has(self.names)
               onEnd:
                 default: Save
-                description: What becomes of the disks at the end.
+                description: >-
+                  Whether the disks are saved as a NodeImage at the end. Discard also gives up a
+                  save that is stuck.
                 enum:
                 - Save
                 - Discard
+                type: string
+              saveAs:
+                description: >-
+                  The name of that NodeImage. The default is the name of the Session. A clash
+                  adds the start time.
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               start:
                 description: When the booking starts (RFC 3339). The default is as soon as possible.
@@ -110,8 +120,6 @@ spec:
             x-kubernetes-validations:
             - message: give either duration or end
               rule: has(self.duration) != has(self.end)
-            - message: "disks cannot be saved yet: set onEnd: Discard to accept that they are erased at the end"
-              rule: self.onEnd == 'Discard'
           status:
             default:
               observedGeneration: -1
@@ -198,9 +206,16 @@ spec:
                 - Scheduled
                 - Preparing
                 - Running
+                - Saving
                 - Ended
                 - null
                 nullable: true
+                type: string
+              savedAs:
+                description: The NodeImage that holds the saved disks.
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               start:
                 description: The granted start.

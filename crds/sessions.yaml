@@ -79,10 +79,20 @@ spec:
                 type: array
               onEnd:
                 default: Save
-                description: What becomes of the disks at the end.
+                description: >-
+                  Whether the disks are saved as a NodeImage at the end. Discard also gives up a
+                  save that is stuck.
                 enum:
                 - Save
                 - Discard
+                type: string
+              saveAs:
+                description: >-
+                  The name of that NodeImage. The default is the name of the Session. A clash
+                  adds the start time.
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               start:
                 description: The first moment of the window.
@@ -97,10 +107,10 @@ spec:
             x-kubernetes-validations:
             - message: end must be after start
               rule: self.start < self.end
-            - message: a Session cannot be edited
-              rule: self == oldSelf
-            - message: "disks cannot be saved yet: set onEnd: Discard to accept that they are erased at the end"
-              rule: self.onEnd == 'Discard'
+            - message: only onEnd and saveAs of a Session can be edited
+              rule: >-
+                self.nodes == oldSelf.nodes && self.start == oldSelf.start && self.end ==
+                oldSelf.end && self.image == oldSelf.image
           status:
             default:
               observedGeneration: -1
@@ -179,9 +189,11 @@ spec:
                       - Scheduled
                       - Preparing
                       - Running
+                      - Saving
                       - Ended
                       - Expired
                       - Imported
+                      - Saved
                       - Importing
                       - AwaitingUpload
                       - Transferring
@@ -205,6 +217,8 @@ spec:
                       - ChecksumMismatch
                       - NotARawDisk
                       - StoreFailed
+                      - StoreUnreachable
+                      - NameTaken
                       - NotAdopted
                       - ClusterNotFound
                       - Paused
@@ -249,9 +263,16 @@ spec:
                 - Scheduled
                 - Preparing
                 - Running
+                - Saving
                 - Ended
                 - null
                 nullable: true
+                type: string
+              savedAs:
+                description: The NodeImage that holds the saved disks.
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               up:
                 description: The nodes that run the image.

@@ -1,6 +1,9 @@
 //! The main job on real firmware and kernels, proven from the nodes' own serial output.
 
-use crate::{harness::{Lab, Run, eventually}, scenarios::project::Project};
+use crate::{
+    harness::{Lab, Run, eventually},
+    scenarios::project::Project,
+};
 
 const STUB: &str = "MultiOS: booting from the disk";
 const NODES: [(&str, &str); 2] = [("node1", "BIOS"), ("node2", "UEFI")];
@@ -93,8 +96,8 @@ fn work_is_saved_at_the_end_leaves_no_trace_and_comes_back_by_rank_on_other_node
 
     // The same image, so that the write has every reason to leave the disk as it is.
     os.kubectl("delete reservation/week1 --wait=false").succeeds();
-net.reserve("next", "image: public/demo, nodes: {names: [node1, node2]}, duration: 1h");
-assert_eq!(os.wait_for("nodeimage/week1", "Saved")["status"]["ranks"], serde_json::json!({"count": 2}));
+    net.reserve("next", "image: public/demo, nodes: {names: [node1, node2]}, duration: 1h");
+    assert_eq!(os.wait_for("nodeimage/week1", "Saved")["status"]["ranks"], serde_json::json!({"count": 2}));
     os.reserve("week2", "image: week1, nodes: {names: [node4, node3]}, duration: 1h");
     net.wait_for("reservation/next", "Running");
     for node in ["node1", "node2"] {

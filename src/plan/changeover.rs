@@ -1,7 +1,5 @@
 //! One node's next step, from what it should run, what is recorded, and the time.
 
-use jiff::Timestamp;
-
 use super::{
     Claims, Node, Outcome, World,
     claims::Target,
@@ -106,9 +104,10 @@ impl Changeover<'_> {
         for save in self.record.due_saves_mut() {
             save.clean.get_or_insert(is_clean);
         }
-        match (self.record.due_saves().next(), self.record.disk, &self.record.image) {
-            (None, DiskState::Written, _) => self.enter(Step::BootingDisk),
-            (None, _, None) => self.record,
+        let must_save = self.record.due_saves().next().is_some();
+        match (must_save, self.record.disk, &self.record.image) {
+            (false, DiskState::Written, _) => self.enter(Step::BootingDisk),
+            (false, _, None) => self.record,
             _ => self.enter(Step::BootingAgent),
         }
     }
@@ -137,7 +136,8 @@ impl Changeover<'_> {
             }
             _ => {}
         }
-        self.wait_for_agent(self.world.store_fault.as_ref().or(agent.store_fault.as_ref()))
+        let store_fault = self.world.store_fault.as_ref().or(agent.store_fault.as_ref());
+        self.wait_for_agent(store_fault)
     }
 
     /// Leave to write comes here alone, and only once no save is due.
