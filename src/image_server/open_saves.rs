@@ -2,12 +2,13 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::{Context, saves::journal_of, upkeep};
 use crate::{
-    api::Save,
+    api::{Save, Step},
     model::{Digest, Fault},
     relay,
 };
@@ -19,13 +20,14 @@ pub struct OpenSaves(Mutex<HashMap<Digest, Arc<OnceCell<relay::Save>>>>);
 /// Opens each save while its nodes still boot, and closes those that no node owes any more.
 pub async fn reconcile(context: &Context) {
     let records = context.records.objects();
-    let due = records.values().filter_map(|record| record.spec.due_saves().next());
+    // An adopted node may run for months, and learns its save's base only as it is taken down.
+    let is_changing = |step| !matches!(step, Step::Adopted | Step::Up | Step::Quarantined);
+    let changing = records.values().filter(|record| is_changing(record.spec.step));
+    let due = changing.filter_map(|record| record.spec.due_saves().next());
     let due: HashMap<_, _> = due.map(|save| (save.id, save)).collect();
     context.open_saves.0.lock().retain(|id, _| due.contains_key(id));
-    for save in due.into_values() {
-        // The agent's stream tries again, and reports the fault.
-        let _ = open(context, save).await;
-    }
+    // After a fault, the agent's stream tries again and reports it.
+    join_all(due.into_values().map(|save| open(context, save))).await;
 }
 
 pub async fn open(context: &Context, save: &Save) -> Result<relay::Save, Fault> {

@@ -1,6 +1,9 @@
 //! Looks after the store: finishes saves, collects garbage, and knows which images are damaged.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -52,7 +55,8 @@ fn in_use(context: &Context) -> Vec<Digest> {
 #[derive(Default)]
 pub struct Checks {
     outcomes: Mutex<HashMap<Digest, Result<(), Fault>>>,
-    one_at_a_time: tokio::sync::Mutex<()>,
+    /// When each image's latest good check began. It is held for the length of a check.
+    passed: tokio::sync::Mutex<HashMap<Digest, Instant>>,
 }
 
 impl Checks {
@@ -68,14 +72,24 @@ impl Checks {
 
 /// Reads the whole image. Damage then shows in the status of its NodeImages, and no node is reset for them.
 pub async fn verify(context: &Context, image: Digest) -> Result<(), Fault> {
-    let _turn = context.checks.one_at_a_time.lock().await;
+    let asked = Instant::now();
+    let mut passed = context.checks.passed.lock().await;
+    // All who queued before a check began share it, such as the saves of a hundred adopted nodes.
+    if passed.get(&image).is_some_and(|&began| began >= asked) {
+        return Ok(());
+    }
+    passed.remove(&image);
+    let began = Instant::now();
     let outcome = with_store(&context.store, move |store| Ok(store.verify(image).map(drop)?)).await;
     match outcome.clone() {
         Err(fault) if fault.reason.is_about_store() => {}
         Err(fault) => {
             drop(context.checks.outcomes.lock().insert(image, Err(Fault::new(Reason::ImageDamaged, fault))))
         }
-        Ok(()) => drop(context.checks.outcomes.lock().insert(image, Ok(()))),
+        Ok(()) => {
+            context.checks.outcomes.lock().insert(image, Ok(()));
+            passed.insert(image, began);
+        }
     }
     context.changes.ring();
     outcome
