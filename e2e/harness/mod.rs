@@ -162,6 +162,10 @@ impl Lab {
         self.dir.join(format!("run/{name}.raw"))
     }
 
+    pub fn store(&self) -> PathBuf {
+        self.dir.join("run/store")
+    }
+
     /// A shell script on the `spare` or the `head` host.
     pub fn exec(&self, host: &str, script: &str) -> Command {
         let mut command = self.command("exec");

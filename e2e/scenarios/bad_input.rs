@@ -69,7 +69,8 @@ fn a_bad_bmc_names_its_cause_and_delays_only_its_own_node() {
     set_password("wrong");
     lab.apply(
         "---\n{apiVersion: multios.dev/v1alpha1, kind: ComputeNode, metadata: {name: dead}, spec: {cluster: main,
-          bootMACAddress: '52-54-00-00-0A-0A', bmc: {address: '127.0.0.1:9', credentialsName: node2-bmc}}}",
+          address: 198.18.0.99, bootMACAddress: '52-54-00-00-0A-0A',
+          bmc: {address: '127.0.0.1:9', credentialsName: node2-bmc}}}",
     )
     .succeeds();
     project.expect_stall("computenode/dead", "NotAdopted", "multios node adopt dead");

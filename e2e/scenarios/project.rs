@@ -71,7 +71,7 @@ impl<'a> Project<'a> {
     /// `words` are the image and further options.
     pub fn download(&self, words: &str) -> Vec<u8> {
         let file = self.lab.scratch().join("download.raw");
-        self.multios(&format!("image download {words} --output")).arg(&file).succeeds();
+        self.multios(&format!("image download {words}")).arg("--output").arg(&file).succeeds();
         fs::read(file).unwrap()
     }
 

@@ -46,7 +46,7 @@ fn saved_disks_come_back_by_rank_on_other_nodes_and_outlive_their_base() {
     assert!(project.multios("image download midway --rank 3 -o -").fails().contains("the last is 2"));
 
     let qcow2 = lab.scratch().join("rank1.qcow2");
-    project.multios("image download midway --rank 1 --output").arg(&qcow2).succeeds();
+    project.multios("image download midway --rank 1").arg("--output").arg(&qcow2).succeeds();
     Command::new("qemu-img")
         .args(["compare", "-U", "-f", "qcow2", "-F", "raw"])
         .arg(qcow2)
@@ -119,6 +119,8 @@ fn an_adopted_node_is_left_running_and_saved_before_it_is_overwritten() {
     project.wait_for("reservation/work", "Running");
     assert_disk(&lab, "node1", &fs::read(lab.image("demo")).unwrap());
     lab.wait_for_condition("nodeimage/adopted-node1 -n multios-system", "Ready");
+    let status = lab.get("nodeimage/adopted-node1 -n multios-system")["status"].clone();
+    assert!(status["ownSize"].as_u64().unwrap() < 64 << 10, "it is no patch on the default: {status}");
     let file = lab.scratch().join("adopted.raw");
     lab.multios("image download adopted-node1 -n multios-system -o").arg(&file).succeeds();
     assert_same(&fs::read(file).unwrap(), &found);

@@ -5,6 +5,8 @@ use std::{
     process::Command,
 };
 
+use rustix::process::Signal;
+
 use super::project::{Project, assert_disk, assert_restored, assert_same, disk, epoch, work};
 use crate::harness::{Lab, Run};
 
@@ -14,7 +16,7 @@ struct SmallStore(PathBuf);
 impl SmallStore {
     fn of(lab: &Lab) -> Self {
         let script = r#"cp -a "$0" "$1" && mount -t tmpfs -o size=128m store "$0" && cp -a "$1/." "$0""#;
-        let store = Self(lab.dir.join("store"));
+        let store = Self(lab.store());
         Command::new("sh").args(["-c", script]).arg(&store.0).arg(lab.scratch().join("store")).succeeds();
         store
     }
@@ -67,6 +69,33 @@ fn a_full_store_holds_the_disks_until_there_is_room_or_the_owner_gives_up() {
     assert!(project.kubectl("get nodeimage/dropped").fails().contains("NotFound"));
 }
 
+#[test]
+fn an_image_server_that_is_away_holds_the_disk_until_it_is_back() {
+    let lab = Lab::process(1);
+    let project = Project::new(&lab, "os-lab");
+    let base = disk("base");
+    project.upload("base", &base).succeeds();
+    project.run_saving("work", "image: base, nodes: {count: 1}");
+    let worked = work(&lab, "node1", &base, 5000, "results");
+    let false_alarms =
+        lab.kubectl("get events -A -o name --field-selector reason=StoreUnreachable").succeeds();
+    assert_eq!(false_alarms, "");
+
+    lab.signal("images", Signal::STOP);
+    // Spares the test the wait for the heartbeat to grow old.
+    let long_ago = r#"{"spec":{"renewTime":"2020-01-01T00:00:00.000000Z"}}"#;
+    lab.kubectl("patch lease multios-images -n multios-system --type=merge -p").arg(long_ago).succeeds();
+    project.kubectl("delete reservation/work --wait=false").succeeds();
+    project.expect_stall("reservation/work", "StoreUnreachable", "no image server");
+    project.expect_stall("computenode/node1", "StoreUnreachable", "until it is saved as os-lab/work");
+    assert_disk(&lab, "node1", &worked);
+
+    lab.crash("images");
+    project.wait_for("nodeimage/work", "Saved");
+    assert_same(&project.download("work"), &worked);
+    assert_restored(&lab, "node1");
+}
+
 fn files(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
@@ -75,7 +104,7 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 fn a_damaged_image_is_reported_never_booted_and_mended_by_a_new_upload() {
     let lab = Lab::process(1);
     let project = Project::new(&lab, "os-lab");
-    let packs = lab.dir.join("store/packs");
+    let packs = lab.store().join("packs");
     let (image, others) = (disk("image"), files(&packs));
     project.upload("mine", &image).succeeds();
     project.multios("image verify mine").succeeds();
@@ -93,7 +122,8 @@ fn a_damaged_image_is_reported_never_booted_and_mended_by_a_new_upload() {
     assert!(project.multios("image verify mine").fails().contains("import the image again"));
     let resets = epoch(&lab, "node1");
     lab.crash("images");
-    assert!(project.multios("image download mine -o").arg(lab.scratch().join("copy")).outcome().is_err());
+    let refusal = project.multios("image download mine").arg("-o").arg(lab.scratch().join("copy")).fails();
+    assert!(refusal.contains("multios image verify mine"), "{refusal}");
     assert!(!lab.scratch().join("copy").exists());
     assert_eq!(epoch(&lab, "node1"), resets);
 

@@ -10,7 +10,7 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 use super::{access, await_answer};
 use crate::{
     api::{DISK_SIZE_HEADER, ImageSource, NodeImage, NodeImageSpec, Reported, StoredSource, Verb},
-    model::{ImageRef, Name, Rank, Size},
+    model::{ImageRef, Name, Rank, Reason, Size},
 };
 
 /// The disk's size and its bytes. The reader blocks, and fails if the download is cut short.
@@ -20,9 +20,16 @@ pub async fn download(
     rank: Option<Rank>,
 ) -> anyhow::Result<(Size, impl Read + Send + use<>)> {
     let query: Vec<_> = rank.into_iter().map(|rank| ("rank", rank.0)).collect();
-    let response = access::request(client, Verb::Download, image, |request| request.query(&query)).await?;
+    // The server can only hang up when it meets damage.
+    let broke_off = format!("the download failed; `multios image verify {image}` looks for damage");
+    let response = access::request(client, Verb::Download, image, |request| request.query(&query)).await;
+    let response = response.map_err(|error| {
+        if error.is::<reqwest::Error>() { error.context(broke_off.clone()) } else { error }
+    })?;
     let size = response.headers().get(DISK_SIZE_HEADER).and_then(|size| size.to_str().ok()?.parse().ok());
-    let wire = StreamReader::new(response.bytes_stream().map_err(std::io::Error::other));
+    let wire = StreamReader::new(
+        response.bytes_stream().map_err(move |error| std::io::Error::other(format!("{broke_off}: {error}"))),
+    );
     Ok((Size(size.context("the image server gave no size")?), zstd::Decoder::new(SyncIoBridge::new(wire))?))
 }
 
@@ -58,7 +65,10 @@ pub async fn recover(client: &Client, name: &Name) -> anyhow::Result<NodeImage> 
     api.create(&Default::default(), &NodeImage::new(name.as_str(), spec)).await?;
     let image = await_answer(&api, name.as_str(), |image| image.condition("Ready").is_some()).await?;
     if let Some(stalled) = image.condition("Stalled").filter(|_| image.stored().is_none()) {
-        api.delete(name.as_str(), &Default::default()).await?;
+        // After any other fault the image may well be there, and deleting its NodeImage would delete it.
+        if stalled.reason.parse() == Ok(Reason::ImageNotFound) {
+            api.delete(name.as_str(), &Default::default()).await?;
+        }
         bail!("{}", stalled.message);
     }
     Ok(image)

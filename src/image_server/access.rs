@@ -8,7 +8,7 @@ use kube::ResourceExt;
 
 use super::Context;
 use crate::{
-    api::{AccessRequest, AccessRequestStatus, Key, NodeImage, Pass, Verb, Verdict},
+    api::{AccessRequest, AccessRequestStatus, Key, NodeImage, Pass, Reported, Verb, Verdict},
     model::{Fault, Period, Reason},
 };
 
@@ -54,6 +54,11 @@ fn target(context: &Context, request: &AccessRequest, now: Timestamp) -> Result<
     let awaits_upload = image.spec.source.upload.is_some()
         && image.stored().is_none()
         && image.metadata.deletion_timestamp.is_none();
+    let name_clash =
+        image.condition("Stalled").filter(|stalled| stalled.reason.parse() == Ok(Reason::NameTaken));
+    if let Some(clash) = name_clash {
+        return Err(Fault::new(Reason::NameTaken, &clash.message));
+    }
     let refusal = match request.spec.verb {
         Verb::Upload if !awaits_upload || key.namespace != project => {
             "waits for no upload: choose another name"
