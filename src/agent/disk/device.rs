@@ -24,6 +24,8 @@ use crate::{
 };
 
 pub const BLOCK_BYTES: u64 = BLOCK as u64;
+/// A disk with a large cache then empties it while data still travels, and not all at the end.
+const FLUSH_EVERY: u64 = 128 << 20;
 
 static ZEROS: LazyLock<Buffer> = LazyLock::new(|| Buffer::new(8 << 20));
 
@@ -156,8 +158,10 @@ impl Device {
     /// Writes aligned pieces, each of whole blocks, one after the other. They must end before
     /// any block that is not whole.
     pub fn write(&self, block: u64, pieces: &mut [IoSlice]) -> Result<(), Fault> {
-        self.written.fetch_add(pieces.iter().map(|piece| piece.len() as u64).sum(), Relaxed);
-        self.attempt("write", || self.write_pieces(block * BLOCK_BYTES, pieces))
+        let length = pieces.iter().map(|piece| piece.len() as u64).sum();
+        let before = self.written.fetch_add(length, Relaxed);
+        self.attempt("write", || self.write_pieces(block * BLOCK_BYTES, pieces))?;
+        if before % FLUSH_EVERY + length >= FLUSH_EVERY { self.flush() } else { Ok(()) }
     }
 
     /// Writes aligned blocks that may reach past the disk's end.
