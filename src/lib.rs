@@ -7,6 +7,7 @@ pub mod api;
 pub mod boot_server;
 pub mod cli;
 pub mod client;
+pub mod command;
 pub mod image;
 pub mod image_server;
 pub mod lab;

@@ -67,8 +67,9 @@ fn each_folder_imports_only_what_the_layout_allows() {
         if source.contains(&"super::".repeat(inside.iter().count() - usize::from(file.ends_with("mod.rs")))) {
             breaches.push(format!("{} reaches the root through super", inside.display()));
         }
-        let is_allowed =
-            |import: &String| allowed.contains(import) || [folder, "model"].contains(&import.as_str());
+        let is_allowed = |import: &String| {
+            allowed.contains(import) || [folder, "model", "command"].contains(&import.as_str())
+        };
         let forbidden = imports(&source).into_iter().filter(|import| !is_allowed(import));
         breaches.extend(forbidden.map(|import| format!("{} imports {import}", inside.display())));
     }

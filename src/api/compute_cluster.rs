@@ -12,8 +12,8 @@ use std::{
 use ipnet::Ipv4Net;
 use schemars::JsonSchema;
 
-use super::{NodeState, Standing, standing::reported};
-use crate::model::{ImageRef, NodeSet, Period};
+use super::{Hooks, NodeState, Standing, is_default, standing::reported};
+use crate::model::{ImageRef, Moment, Name, NodeSet, Period, Zone};
 
 /// How the cluster is run.
 #[skip_serializing_none]
@@ -32,6 +32,13 @@ pub struct ComputeClusterSpec {
     /// Time limits and rates.
     #[serde(default)]
     pub policy: Policy,
+    /// Times at which nodes are not booked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    pub maintenance: Vec<Maintenance>,
+    /// Commands that the operator runs, to keep the default system's own scheduler in step.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hooks: Hooks,
     /// While true, no reset or write starts, not even at the end of a booking.
     #[serde(default)]
     pub paused: bool,
@@ -65,6 +72,22 @@ pub struct BootNetwork {
     pub kernel_arguments: Vec<String>,
 }
 
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Maintenance {
+    /// What it is for. Projects see this.
+    pub name: Name,
+    /// When it starts.
+    pub start: Moment,
+    /// When it ends.
+    pub end: Moment,
+    /// The zone of times without an offset.
+    pub time_zone: Option<Zone>,
+    /// The nodes, such as node[1-4]. The default is all of the cluster's.
+    pub nodes: Option<NodeSet>,
+}
+
 impl BootNetwork {
     pub const CHECK_IN_PORT: u16 = 7460;
 
@@ -84,7 +107,7 @@ pub struct AddressPool {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Policy {
-    /// How long a changeover is expected to take. Idle nodes are prepared this long before a start.
+    /// How long a changeover is expected to take, until a node has been through one.
     pub changeover_time: Period,
     /// How long a system gets to shut down before its power is cut.
     pub shutdown_grace: Period,
@@ -95,6 +118,16 @@ pub struct Policy {
     /// How many nodes are powered on per second, at most.
     #[schemars(with = "i32", range(min = 1, max = 1_000_000))]
     pub starts_per_second: u32,
+    /// How many whole partitions run the default image at every moment, changeovers included.
+    #[schemars(with = "i32", range(min = 0))]
+    pub min_default_partitions: u32,
+    /// How long after a grant a node may leave the default image, at the earliest.
+    pub min_notice: Period,
+    /// How many idle nodes may be out of service while a new default image rolls out. 0 holds it back.
+    #[schemars(with = "i32", range(min = 0))]
+    pub max_unavailable: u32,
+    /// How long after its end a Session is deleted. Its saves and its charge stay.
+    pub keep_ended_sessions: Period,
 }
 
 impl Default for Policy {
@@ -105,6 +138,10 @@ impl Default for Policy {
             agent_timeout: Period::from_secs(900),
             probe_timeout: Period::from_secs(900),
             starts_per_second: 10,
+            min_default_partitions: 0,
+            min_notice: Period::ZERO,
+            max_unavailable: 1,
+            keep_ended_sessions: Period::from_days(30),
         }
     }
 }
@@ -121,6 +158,12 @@ pub struct ComputeClusterStatus {
     /// The nodes in each state.
     #[schemars(with = "BTreeMap<String, NodeSet>")]
     pub nodes: BTreeMap<NodeState, NodeSet>,
+    /// The idle nodes that still run an earlier default image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outdated: Option<NodeSet>,
+    /// By maintenance window: the first few Sessions that it hits, as NAMESPACE/NAME.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub maintenance_hits: BTreeMap<String, Vec<String>>,
 }
 
 reported!(ComputeCluster, ComputeClusterStatus);

@@ -41,6 +41,9 @@ pub struct ComputeNodeSpec {
     pub root_device_hints: Option<RootDeviceHints>,
     /// Whether the other disks are erased between holders or never touched. Needed with more than one disk.
     pub other_disks: Option<OtherDisks>,
+    /// Why the node is not to be booked. A booking that runs on it goes on.
+    #[schemars(length(min = 1, max = 256))]
+    pub offline: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -73,6 +76,7 @@ pub enum NodeState {
     Default,
     Booked,
     Held,
+    Offline,
     Faulty,
     Quarantined,
 }

@@ -7,8 +7,8 @@ use kube::CustomResourceExt;
 use serde_json::json;
 
 use super::{
-    AccessRequest, ComputeCluster, ComputeNode, NodeAssignment, NodeImage, PropagationTree, Reservation,
-    Session,
+    AccessRequest, ComputeCluster, ComputeNode, NodeAssignment, NodeImage, ProjectQuota, PropagationTree,
+    Reservation, Session, UsageRecord,
 };
 
 pub fn definitions() -> Vec<CustomResourceDefinition> {
@@ -18,11 +18,13 @@ pub fn definitions() -> Vec<CustomResourceDefinition> {
         ComputeNode::crd(),
         NodeAssignment::crd(),
         NodeImage::crd(),
+        ProjectQuota::crd(),
         PropagationTree::crd(),
         Reservation::crd(),
         Session::crd(),
     ];
-    derived.into_iter().map(with_common_parts).collect()
+    // A plain record has no status, and would crowd `kubectl get multios`.
+    derived.into_iter().map(with_common_parts).chain([UsageRecord::crd()]).collect()
 }
 
 fn with_common_parts(mut crd: CustomResourceDefinition) -> CustomResourceDefinition {

@@ -9,9 +9,10 @@ use std::net::Ipv4Addr;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 
-use super::{ComputeNodeSpec, ReadinessProbe, Save, Standing, StoredImage, standing::reported};
+use super::{ComputeNodeSpec, ReadinessProbe, Save, Standing, StoredImage, is_default, standing::reported};
 use crate::model::{
-    BmcAddress, Digest, DiskInfo, Epoch, Fault, ImageRef, Inventory, MacAddress, Name, Rank, Reason, Report,
+    BmcAddress, BootMode, Digest, DiskInfo, Epoch, Fault, ImageRef, Inventory, MacAddress, Name, Period,
+    Rank, Reason, Report,
 };
 
 /// What the node is for, and how far it has got. The operator writes this before it acts.
@@ -40,6 +41,8 @@ pub struct NodeAssignmentSpec {
     pub epoch: Epoch,
     /// Where the changeover stands. The boot file and the agent's job follow from it.
     pub step: Step,
+    /// When the step began, unless a fault has held it up.
+    pub since: Option<Timestamp>,
     /// When the step runs out of time.
     pub deadline: Option<Timestamp>,
     /// How many attempts at this changeover have failed.
@@ -54,6 +57,23 @@ pub struct NodeAssignmentSpec {
     pub snapshot: Option<Save>,
     /// What holds the node up.
     pub fault: Option<Fault>,
+    /// How long the steps of a changeover have taken on this node.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pace: Pace,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Pace {
+    /// From power-on to the agent's check-in.
+    pub agent_boot: Option<Period>,
+    /// Reading and storing the disk.
+    pub save: Option<Period>,
+    /// Writing an image.
+    pub write: Option<Period>,
+    /// From power-on to being up.
+    pub disk_boot: Option<Period>,
 }
 
 #[skip_serializing_none]
@@ -91,6 +111,8 @@ pub struct Holder {
     pub ranks: u32,
     /// The NodeImage that the disk is saved as at the end. Without it, the disk is discarded.
     pub save_as: Option<Name>,
+    /// What the saves of one repeating booking have in common.
+    pub series: Option<Name>,
     /// When the Session starts.
     pub start: Timestamp,
     /// When the claim ends, even if the Session has gone missing.
@@ -107,12 +129,15 @@ pub struct Deployment {
     pub stored: StoredImage,
     /// How to tell that the node is up.
     pub readiness_probe: Option<ReadinessProbe>,
+    /// The firmware that it needs.
+    pub boot_mode: Option<BootMode>,
 }
 
-// A changeover runs through these in order, from `ShuttingDown` to `Up`.
+// A changeover runs through these in order, from `Draining` to `Up`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Step {
     Adopted,
+    Draining,
     ShuttingDown,
     PoweringOff,
     BootingAgent,
@@ -120,6 +145,7 @@ pub enum Step {
     Writing,
     Restarting,
     BootingDisk,
+    Returning,
     Up,
     Quarantined,
 }
@@ -155,12 +181,14 @@ impl NodeAssignmentSpec {
             image: None,
             epoch,
             step: Step::Adopted,
+            since: None,
             deadline: None,
             failures: 0,
             disk: DiskState::Unknown,
             owed: None,
             snapshot: None,
             fault: None,
+            pace: Pace::default(),
         }
     }
 
@@ -188,11 +216,22 @@ impl NodeAssignmentSpec {
         self.snapshot.iter_mut().chain(&mut self.owed).filter(|save| save.is_due())
     }
 
+    /// Whether the image has been started from the disk, which may then hold work.
+    pub fn has_booted(&self) -> bool {
+        let holder = self.holder.as_ref().map(|holder| holder.id);
+        let has_run = self.snapshot.as_ref().is_some_and(|snapshot| snapshot.session == holder);
+        self.disk == DiskState::Written && (self.step != Step::Restarting || has_run)
+    }
+
+    pub fn is_held_by(&self, session: Digest) -> bool {
+        self.holder.as_ref().is_some_and(|holder| holder.id == session)
+    }
+
     /// Whether the disk has work of this Session's that is still to be saved at its end.
     pub fn will_save(&self, session: Digest) -> bool {
         let is_held =
             self.holder.as_ref().is_some_and(|holder| holder.id == session && holder.save_as.is_some());
-        is_held && self.disk == DiskState::Written
+        is_held && self.has_booted()
             || self.owed.as_ref().is_some_and(|owed| owed.is_due() && owed.session == Some(session))
     }
 
@@ -208,7 +247,9 @@ impl NodeAssignmentSpec {
 
     /// Whether its fault stays until a person acts, as opposed to one that the next attempt may pass.
     pub fn is_stuck(&self) -> bool {
-        let lasts = |fault: &Fault| fault.reason.is_about_store() || fault.reason == Reason::ProbeFailed;
+        let lasts = |fault: &Fault| {
+            fault.reason.is_about_store() || matches!(fault.reason, Reason::ProbeFailed | Reason::HookFailed)
+        };
         self.is_dead() || self.fault.as_ref().is_some_and(lasts)
     }
 

@@ -11,7 +11,7 @@ use url::Url;
 use std::fmt;
 
 use super::{SNAPSHOT_FINISHED_ANNOTATION, SNAPSHOT_STARTED_ANNOTATION, Standing, standing::reported};
-use crate::model::{Checksum, Digest, ImageRef, Name, Rank, Size};
+use crate::model::{BootMode, Checksum, Digest, ImageRef, Name, Rank, Size};
 use jiff::Timestamp;
 
 /// Where the image comes from, and who may use it.
@@ -31,6 +31,8 @@ pub struct NodeImageSpec {
     pub source: ImageSource,
     /// How to tell that a node is up. Without it, a node is up once it is started from its disk.
     pub readiness_probe: Option<ReadinessProbe>,
+    /// The firmware that the image needs: UEFI or legacy. Without it, any node will do.
+    pub boot_mode: Option<BootMode>,
     /// The other projects that may use the image; "*" is everyone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1000), inner(length(max = 63)))]

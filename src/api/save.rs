@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::ReadinessProbe;
-use crate::model::{Digest, ImageRef, Rank};
+use crate::model::{BootMode, Digest, ImageRef, Name, Rank};
 
 /// One rank of a save. It is complete in itself, so it outlives its Session and its namespace.
 #[skip_serializing_none]
@@ -32,6 +32,10 @@ pub struct Save {
     pub base: Option<Digest>,
     /// The probe that the NodeImage inherits.
     pub readiness_probe: Option<ReadinessProbe>,
+    /// The boot mode that the NodeImage inherits.
+    pub boot_mode: Option<BootMode>,
+    /// What the saves of one repeating booking have in common.
+    pub series: Option<Name>,
     /// Whether the system went off by itself, before its power had to be cut.
     pub clean: Option<bool>,
     /// Set once the disk is verified and durable in the store.

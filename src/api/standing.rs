@@ -74,7 +74,10 @@ impl Verdict {
 impl From<Fault> for Verdict {
     fn from(fault: Fault) -> Self {
         match fault.reason {
-            Reason::ImageNotReady => Self::reconciling(fault.reason, fault.message),
+            Reason::ImageNotReady
+            | Reason::AwaitingHook
+            | Reason::AwaitingSave
+            | Reason::AwaitingScheduler => Self::reconciling(fault.reason, fault.message),
             _ => Self::stalled(fault.reason, fault.message),
         }
     }

@@ -4,24 +4,40 @@ mod check_in;
 mod connection;
 mod crds;
 mod environment;
+mod gantt;
 mod image;
 mod image_transfer;
 mod lab;
 mod node;
+mod occurrence;
+mod plan;
 mod receive;
 mod serve;
 mod store;
 mod table;
+mod usage;
 
 use std::{io::IsTerminal, process::ExitCode};
 
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
+use crate::client::Act;
+
 /// Share one bare-metal cluster between many operating systems.
 #[derive(Parser)]
 #[command(name = "multios", version)]
 enum Multios {
+    /// Make a booking, or one occurrence of it, last longer.
+    Extend(occurrence::Extend),
+    /// End a booking, or its running occurrence, now. Its disks are saved as usual.
+    Release(occurrence::Which),
+    /// Give up the next occurrence of a booking.
+    Skip(occurrence::Which),
+    /// Check manifests and show what they would be granted, without a cluster.
+    Plan(plan::Command),
+    /// Show what each project has used and booked.
+    Usage(usage::Command),
     /// Work with disk images.
     #[command(subcommand)]
     Image(image::Command),
@@ -55,6 +71,11 @@ enum Agent {
 pub fn multios() -> ExitCode {
     run(async {
         match Multios::parse() {
+            Multios::Extend(command) => occurrence::run(command.which, Act::Extend(command.by)).await,
+            Multios::Release(which) => occurrence::run(which, Act::Release).await,
+            Multios::Skip(which) => occurrence::run(which, Act::Skip).await,
+            Multios::Plan(command) => plan::run(command),
+            Multios::Usage(command) => usage::run(command).await,
             Multios::Image(command) => image::run(command).await,
             Multios::Node(command) => node::run(command).await,
             Multios::Serve(command) => serve::run(*command).await,

@@ -1,11 +1,16 @@
-//! Prints rows in aligned columns, as kubectl does.
+//! Rows in aligned columns, as kubectl prints them.
 
-pub fn print<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+pub fn render<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = [headings.map(str::to_owned)].into_iter().chain(rows).collect();
     let widths: [usize; N] =
         std::array::from_fn(|n| rows.iter().map(|row| row[n].chars().count()).max().unwrap_or(0));
-    for row in rows {
+    let lines = rows.iter().map(|row| {
         let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}   "));
-        println!("{}", cells.collect::<String>().trim_end());
-    }
+        format!("{}\n", cells.collect::<String>().trim_end())
+    });
+    lines.collect()
+}
+
+pub fn print<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+    print!("{}", render(headings, rows));
 }

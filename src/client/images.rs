@@ -61,7 +61,7 @@ pub async fn share(
 pub async fn recover(client: &Client, name: &Name) -> anyhow::Result<NodeImage> {
     let api = Api::<NodeImage>::default_namespaced(client.clone());
     let source = ImageSource { stored: Some(StoredSource::default()), ..Default::default() };
-    let spec = NodeImageSpec { source, readiness_probe: None, shared_with: Vec::new() };
+    let spec = NodeImageSpec { source, readiness_probe: None, boot_mode: None, shared_with: Vec::new() };
     api.create(&Default::default(), &NodeImage::new(name.as_str(), spec)).await?;
     let image = await_answer(&api, name.as_str(), |image| image.condition("Ready").is_some()).await?;
     if let Some(stalled) = image.condition("Stalled").filter(|_| image.stored().is_none()) {

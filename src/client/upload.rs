@@ -36,8 +36,12 @@ pub async fn upload(
     match api.get_opt(name).await? {
         None => {
             let source = ImageSource { upload: Some(Upload {}), ..Default::default() };
-            let spec =
-                NodeImageSpec { source, readiness_probe: *readiness_probe, shared_with: shared_with.clone() };
+            let spec = NodeImageSpec {
+                source,
+                readiness_probe: *readiness_probe,
+                boot_mode: None,
+                shared_with: shared_with.clone(),
+            };
             api.create(&Default::default(), &NodeImage::new(name, spec)).await?;
         }
         Some(NodeImage { spec, .. }) => {

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     api::{
         DiskState, ImageSource, Key, NodeAssignmentSpec, NodeImage, NodeImageSpec, Occasion, SAVE_OF_LABEL,
-        Save, StoredSource, WriteError,
+        SERIES_LABEL, Save, StoredSource, WriteError,
     },
     image::{Named, Packed, Store},
     model::{Digest, Fault, ImageRef, Name, Period, Rank, Reason},
@@ -125,6 +125,8 @@ async fn publish(context: &Context, save: &Save, parts: &[Part]) -> anyhow::Resu
         parts.iter().filter(|part| part.save.clean == Some(false)).map(|part| part.save.rank).collect();
     unclean.sort();
     let (mut save, images) = (save.clone(), context.images.clone());
+    // A rank that left early knows nothing of those that joined after it.
+    save.ranks = parts.iter().map(|part| part.save.ranks).fold(save.ranks, u32::max);
     if let Some(base) = save.base
         && !upkeep::is_sound(context, base).await
     {
@@ -212,10 +214,18 @@ fn free_name(
 
 fn node_image(save: &Save, name: &ImageRef, digest: Digest) -> NodeImage {
     let source = ImageSource { stored: Some(StoredSource { digest: Some(digest) }), ..Default::default() };
-    let spec = NodeImageSpec { source, readiness_probe: save.readiness_probe, shared_with: Vec::new() };
+    let spec = NodeImageSpec {
+        source,
+        readiness_probe: save.readiness_probe,
+        boot_mode: save.boot_mode,
+        shared_with: Vec::new(),
+    };
     let mut image = NodeImage::new(name.name.as_str(), spec);
     image.metadata.namespace = name.namespace.as_ref().map(Name::to_string);
     image.labels_mut().extend(save.session.map(|session| (SAVE_OF_LABEL.to_owned(), session.short())));
+    image
+        .labels_mut()
+        .extend(save.series.as_ref().map(|series| (SERIES_LABEL.to_owned(), series.to_string())));
     image
 }
 

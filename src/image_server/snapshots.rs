@@ -38,7 +38,7 @@ pub fn start(context: &Context, image: &NodeImage, session_name: &Name) -> Resul
         ));
     }
     let records = context.records.objects();
-    let held = session.spec.nodes.iter().filter_map(|node| Some(&records.get(&Key::global(node))?.spec));
+    let held = session.spec.present().filter_map(|seat| Some(&records.get(&Key::global(seat.node))?.spec));
     let held: Vec<_> =
         held.filter(|record| record.holder.as_ref().is_some_and(|holder| holder.id == id)).collect();
     let is_started = |step| matches!(step, Step::BootingDisk | Step::Up);

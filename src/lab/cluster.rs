@@ -94,6 +94,8 @@ pub async fn describe(client: &Client, folder: &Folder, kind: Kind) -> anyhow::R
             probe_timeout: BOOT_LIMIT,
             ..Policy::default()
         },
+        maintenance: Vec::new(),
+        hooks: Default::default(),
         paused: false,
     };
     create(&Api::all(client.clone()), ComputeCluster::new(CLUSTER, cluster)).await?;
@@ -121,6 +123,7 @@ async fn describe_node(client: &Client, node: Node) -> anyhow::Result<()> {
         address: Some(node.address()),
         root_device_hints: None,
         other_disks: None,
+        offline: None,
     };
     create(&Api::all(client.clone()), ComputeNode::new(&node.to_string(), spec)).await
 }

@@ -32,7 +32,7 @@ impl fmt::Display for MacAddress {
 
 string_schema!(MacAddress, "^[0-9A-Fa-f]{2}([-:.]?[0-9A-Fa-f]{2}){5}$", 17);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub enum BootMode {
     #[default]
     #[serde(rename = "UEFI")]

@@ -20,6 +20,10 @@ impl NodeSet {
         self.0.iter()
     }
 
+    pub fn contains(&self, name: &NodeName) -> bool {
+        self.0.binary_search_by_key(&natural_order(name), natural_order).is_ok()
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

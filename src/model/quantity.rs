@@ -1,13 +1,11 @@
-//! Counters, sizes and lengths of time.
+//! Counters and sizes.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::fmt;
 
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::text::{ParseError, string_schema};
+use super::ParseError;
 
 /// Counts a node's resets. Commands, tokens and reports of an older epoch are refused.
 #[derive(
@@ -51,72 +49,62 @@ impl fmt::Display for Size {
     }
 }
 
-/// A length of time such as `90m`, `1h30m` or `2d`. A day is 24 hours.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
-pub struct Period(Duration);
+/// A size as Kubernetes spells it, such as `500Gi`, or a plain number of bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "IntOrString", into = "Size")]
+pub struct Quantity(pub Size);
 
-impl Period {
-    pub const fn from_secs(seconds: u64) -> Self {
-        Self(Duration::from_secs(seconds))
-    }
+impl TryFrom<IntOrString> for Quantity {
+    type Error = ParseError;
 
-    pub fn between(start: Timestamp, end: Timestamp) -> Self {
-        Self(end.duration_since(start).unsigned_abs())
-    }
-
-    pub fn duration(self) -> Duration {
-        self.0
-    }
-
-    pub fn after(self, time: Timestamp) -> Timestamp {
-        time.saturating_add(self.0).unwrap_or(Timestamp::MAX)
-    }
-
-    pub fn before(self, time: Timestamp) -> Timestamp {
-        time.saturating_sub(self.0).unwrap_or(Timestamp::MIN)
+    fn try_from(value: IntOrString) -> Result<Self, ParseError> {
+        match value {
+            IntOrString::Int(bytes) => Ok(Self(Size(bytes))),
+            IntOrString::String(text) => match text.trim().parse::<bytesize::ByteSize>() {
+                Ok(size) => Ok(Self(Size(size.0))),
+                Err(_) => Err(ParseError::new(&text, "a size, such as 500Gi")),
+            },
+        }
     }
 }
 
-impl FromStr for Period {
-    type Err = ParseError;
-
-    fn from_str(text: &str) -> Result<Self, ParseError> {
-        let span: Option<Span> = text.trim().to_lowercase().parse().ok();
-        span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok())
-            .and_then(|duration| duration.try_into().ok())
-            .map(Self)
-            .ok_or_else(|| ParseError::new(text, "a length of time, such as 90m, 1h30m or 2d"))
+impl From<Quantity> for Size {
+    fn from(quantity: Quantity) -> Self {
+        quantity.0
     }
 }
 
-impl fmt::Display for Period {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let signed = SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX);
-        f.pad(&format!("{signed:#}").replace(' ', ""))
-    }
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum IntOrString {
+    Int(u64),
+    String(String),
 }
 
-// The parser decides, and its refusal is reported in status with an example.
-string_schema!(Period, r"^ *[0-9].*[A-Za-z] *$", 64);
+impl JsonSchema for Quantity {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Quantity".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "x-kubernetes-int-or-string": true,
+            "minimum": 0,
+            "pattern": "^ *[0-9]{1,18}([.][0-9]+)? *([KkMGTP]i?B?|B)? *$",
+        })
+    }
+}
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn periods_are_read_as_people_type_them() {
-        let spellings = ["90m", "1h30m", "1h 30m", "1.5h", "90 minutes", "1H30M", " 5400s "];
-        for text in spellings {
-            assert_eq!(text.parse(), Ok(Period::from_secs(5400)), "{text}");
-        }
-        assert_eq!("2d".parse::<Period>().unwrap().to_string(), "48h");
-        assert_eq!(Period::from_secs(5400).to_string(), "1h30m");
-    }
-
-    #[test]
-    fn periods_without_a_fixed_length_are_refused() {
-        for bad in ["", "90", "-1h", "1 month", "1h ago", "soon"] {
-            assert!(bad.parse::<Period>().is_err(), "{bad}");
+    fn quantities_are_read_as_kubernetes_spells_them() {
+        for (json, bytes) in
+            [("\"4Mi\"", 4 << 20), ("\"1.5 GiB\"", 3 << 29), ("\"2k\"", 2000), ("5000000000", 5_000_000_000)]
+        {
+            assert_eq!(serde_json::from_str::<Quantity>(json).unwrap(), Quantity(Size(bytes)), "{json}");
         }
     }
 }

@@ -32,3 +32,23 @@ macro_rules! string_schema {
     };
 }
 pub(super) use string_schema;
+
+/// The same for what people type in many ways. The API server's refusal gives an example, not the pattern.
+macro_rules! spelled_schema {
+    ($type:ty, $pattern:expr, $expected:expr, $max_length:expr) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                let rule = serde_json::json!({
+                    "rule": format!("self.matches('{}')", $pattern),
+                    "message": format!("must be {}", $expected),
+                });
+                schemars::json_schema!({"type": "string", "maxLength": $max_length, "x-kubernetes-validations": [rule]})
+            }
+        }
+    };
+}
+pub(super) use spelled_schema;

@@ -1,8 +1,10 @@
 //! The operator role: fetch, ask `plan`, apply, report.
 
+mod announcements;
 mod bmc_task;
 mod clock;
 mod errands;
+mod hooks;
 mod leadership;
 mod nodes;
 mod reservations;
@@ -11,17 +13,21 @@ mod stagger;
 mod statuses;
 mod trees;
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::Client;
+use parking_lot::Mutex;
 
-use self::{leadership::Leadership, nodes::NodeController};
+use self::{announcements::Announcer, leadership::Leadership, nodes::NodeController};
 use crate::{
     api::{
-        Changes, ComputeCluster, ComputeNode, Heartbeat, Mirror, NodeAssignment, NodeImage, Pass,
-        PropagationTree, Reservation, Session, Writer,
+        Changes, ComputeCluster, ComputeNode, Heartbeat, Key, Mirror, NodeAssignment, NodeImage, Pass,
+        ProjectQuota, PropagationTree, Reservation, Session, UsageRecord, Writer,
     },
-    plan::World,
+    model::{Fault, Name},
+    plan::{Answer, World},
 };
 
 struct Context {
@@ -38,7 +44,12 @@ struct Context {
     trees: Mirror<PropagationTree>,
     secrets: Mirror<Secret>,
     projects: Mirror<Namespace>,
+    quotas: Mirror<ProjectQuota>,
+    usage: Mirror<UsageRecord>,
     image_server: Heartbeat,
+    /// The scheduler's latest, by Reservation.
+    answers: Mutex<Arc<BTreeMap<Key, Answer>>>,
+    hook_faults: Mutex<BTreeMap<Name, Fault>>,
 }
 
 impl Context {
@@ -58,6 +69,9 @@ impl Context {
             reservations: self.reservations.objects(),
             sessions: self.sessions.objects(),
             trees: self.trees.objects(),
+            quotas: self.quotas.objects(),
+            usage: self.usage.objects(),
+            hook_faults: self.hook_faults.lock().clone(),
         })
     }
 }
@@ -91,15 +105,20 @@ async fn lead(
         trees: Mirror::within(client, namespace, &changes).await,
         secrets: Mirror::within(client, namespace, &changes).await,
         projects: Mirror::all(client, &changes).await,
+        quotas: Mirror::all(client, &changes).await,
+        usage: Mirror::all(client, &changes).await,
+        answers: Mutex::default(),
+        hook_faults: Mutex::default(),
         image_server: Heartbeat::listen(client, namespace).await,
         changes,
     };
     tracing::info!("the operator leads");
-    let mut nodes = NodeController::default();
+    let (mut nodes, mut announcer) = (NodeController::default(), Announcer::default());
     // In one loop, each stage sees all that the last one wrote, so a grant and a claim cannot race.
     let deciding = Pass::repeat(&context.changes, async |pass| {
         reservations::reconcile(&context, pass).await;
         sessions::reconcile(&context, pass).await;
+        announcer.reconcile(&context, pass).await;
         nodes.reconcile(&context, pass).await;
         trees::reconcile(&context, pass).await;
     });

@@ -1,86 +1,87 @@
-//! Turns Reservations into Sessions, and ends the Sessions of deleted ones.
+//! Carries the scheduler's plan out, and ends the Sessions of deleted Reservations.
 
-use kube::{ResourceExt, api::ObjectMeta};
+use std::sync::Arc;
+
+use kube::api::ObjectMeta;
 
 use super::Context;
 use crate::{
-    api::{GRANTED_ANNOTATION, Key, Pass, RESERVATION_LABEL, Reservation, Session, WriteError},
-    plan::{self, Answer, World},
+    api::{Key, Pass, Reservation, STARTED_ANNOTATION, Session, WriteError},
+    plan::{self, Change, Floor, World},
 };
+
+/// A flood of requests must not hold up the nodes that are due.
+const CHANGES_PER_PASS: usize = 256;
 
 pub async fn reconcile(context: &Context, pass: &mut Pass) {
     let Some(world) = context.world() else { return };
-    pass.again_at(world.next_moment());
-    let answers = plan::schedule(&world, &plan::survey(&world));
-    pass.apply(answers.into_iter().map(|(reservation, answer)| apply(context, &world, reservation, answer)))
-        .await;
+    let mut plan = plan::schedule(&world, &Floor::of(&world, &plan::survey(&world)));
+    pass.again_at(world.next_moment().into_iter().chain(plan.next_moment).min());
+    // A change that fails each time, such as one in a namespace that is closing, must not starve the rest.
+    plan.changes.retain(|change| !matches!(change, Change::Create(new) if world.is_leaving(new)));
+    let changes = plan.changes.iter().take(CHANGES_PER_PASS);
+    pass.apply(changes.map(|change| carry_out(context, &world, change))).await;
+    if **context.answers.lock() != plan.answers {
+        *context.answers.lock() = Arc::new(plan.answers);
+        context.changes.ring();
+    }
 
-    let malformed = context.reservations.malformed();
-    let all = world
+    let Some(world) = context.world() else { return };
+    let sessions = world.sessions_by_reservation();
+    let own = |meta: &ObjectMeta| sessions.get(&Key::of(meta)).map_or(&[][..], Vec::as_slice);
+    let (deleted, kept): (Vec<&Arc<Reservation>>, Vec<_>) = world
         .reservations
         .values()
-        .map(|parsed| &parsed.metadata)
-        .chain(malformed.iter().map(|bad| &bad.metadata));
-    let deleted = all.filter(|meta| meta.deletion_timestamp.is_some());
-    pass.apply(deleted.map(|meta| withdraw(context, &world, meta))).await;
+        .partition(|reservation| reservation.metadata.deletion_timestamp.is_some());
+    pass.apply(
+        kept.into_iter().map(|reservation| mark(context, &world, reservation, own(&reservation.metadata))),
+    )
+    .await;
+
+    let malformed = context.reservations.malformed();
+    let malformed =
+        malformed.iter().map(|bad| &bad.metadata).filter(|meta| meta.deletion_timestamp.is_some());
+    let deleted = deleted.into_iter().map(|reservation| &reservation.metadata).chain(malformed);
+    pass.apply(deleted.map(|meta| withdraw(context, meta, own(meta)))).await;
 }
 
-async fn apply(
+async fn carry_out(context: &Context, world: &World, change: &Change) -> Result<(), WriteError> {
+    let Context { writer, sessions, .. } = context;
+    match change {
+        // The finalizer comes first, so that no Session outlives a Reservation that is deleted at once.
+        Change::Create(session) => {
+            if let Some(reservation) = session.reservation().and_then(|key| world.reservations.get(&key)) {
+                let latest =
+                    context.reservations.get(&Key::of(&reservation.metadata)).ok_or(WriteError::Stale)?;
+                writer.set_finalizer(&context.reservations, &latest.metadata, true).await?;
+            }
+            writer.create(sessions, session).await
+        }
+        Change::Edit(session) => writer.replace(sessions, session).await,
+        Change::Cancel(session) => writer.delete::<Session>(&session.metadata).await,
+    }
+}
+
+async fn mark(
     context: &Context,
     world: &World,
     reservation: &Reservation,
-    answer: Answer<'_>,
+    sessions: &[&Session],
 ) -> Result<(), WriteError> {
     let Context { writer, reservations, .. } = context;
-    let meta = &reservation.metadata;
-    match answer {
-        // The finalizer comes first, so that no Session outlives a Reservation that is deleted at once.
-        Answer::Grant(session) => {
-            writer.set_finalizer(reservations, meta, true).await?;
-            writer.create(&context.sessions, &session).await
-        }
-        Answer::Granted(session) if !reservation.annotations().contains_key(GRANTED_ANNOTATION) => {
-            writer.annotate(reservations, meta, GRANTED_ANNOTATION, session.spec.end).await
-        }
-        Answer::Granted(session) => {
-            writer.set_finalizer(reservations, meta, true).await?;
-            follow(context, world, reservation, session).await
-        }
-        Answer::Ungranted(verdict) => {
-            writer.report(reservations, reservation, Default::default(), &verdict.with_running(false)).await
-        }
+    match plan::start_due(world, reservation, sessions).filter(|_| world.clock_fault.is_none()) {
+        Some(start) => writer.annotate(reservations, &reservation.metadata, STARTED_ANNOTATION, start).await,
+        None if sessions.is_empty() => Ok(()),
+        None => writer.set_finalizer(reservations, &reservation.metadata, true).await,
     }
 }
 
-/// Passes the owner's word on saving down to the Session, and the Session's status up.
-async fn follow(
-    context: &Context,
-    world: &World,
-    reservation: &Reservation,
-    session: &Session,
-) -> Result<(), WriteError> {
-    let wish = &reservation.spec;
-    if (wish.on_end, &wish.save_as) != (session.spec.on_end, &session.spec.save_as) {
-        let mut edited = session.clone();
-        (edited.spec.on_end, edited.spec.save_as) = (wish.on_end, wish.save_as.clone());
-        context.writer.replace(&context.sessions, &edited).await?;
+async fn withdraw(context: &Context, meta: &ObjectMeta, sessions: &[&Session]) -> Result<(), WriteError> {
+    for session in sessions.iter().filter(|session| session.metadata.deletion_timestamp.is_none()) {
+        context.writer.delete::<Session>(&session.metadata).await?;
     }
-    let (status, verdict) = plan::summarize_grant(wish, session, world.now);
-    context.writer.report(&context.reservations, reservation, status, &verdict).await
-}
-
-async fn withdraw(context: &Context, world: &World, meta: &ObjectMeta) -> Result<(), WriteError> {
-    let key = Key::of(meta);
-    let own =
-        world.sessions.get(&key).filter(|session| session.labels().get(RESERVATION_LABEL) == Some(&key.name));
-    let Some(session) = own else {
-        return context.writer.set_finalizer(&context.reservations, meta, false).await;
-    };
-    if let Some(reservation) = world.reservations.get(&key) {
-        follow(context, world, reservation, session).await?;
+    if !sessions.is_empty() {
+        return Ok(());
     }
-    match session.metadata.deletion_timestamp {
-        None => context.writer.delete::<Session>(&session.metadata).await,
-        Some(_) => Ok(()),
-    }
+    context.writer.set_finalizer(&context.reservations, meta, false).await
 }

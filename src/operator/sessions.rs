@@ -1,29 +1,35 @@
-//! Keeps the marks on Sessions: the finalizer, and that one has ended.
-
-use kube::ResourceExt;
+//! Keeps the marks on Sessions, charges the ended ones, and deletes what has been kept long enough.
 
 use super::Context;
 use crate::{
-    api::{ENDED_ANNOTATION, Pass, Session, WriteError},
+    api::{NodeImage, Pass, Session, WriteError},
     plan::{self, World},
 };
 
 pub async fn reconcile(context: &Context, pass: &mut Pass) {
     let Some(world) = context.world().filter(|world| world.clock_fault.is_none()) else { return };
+    let writer = &context.writer;
     pass.apply(world.sessions.values().map(|session| mark(context, &world, session))).await;
+    pass.apply(plan::expired_sessions(&world).map(|session| writer.delete::<Session>(&session.metadata)))
+        .await;
+    pass.apply(
+        plan::surplus_saves(&world).into_iter().map(|image| writer.delete::<NodeImage>(&image.metadata)),
+    )
+    .await;
 }
 
 async fn mark(context: &Context, world: &World, session: &Session) -> Result<(), WriteError> {
     let Context { writer, sessions, .. } = context;
     let meta = &session.metadata;
-    if meta.deletion_timestamp.is_some() {
-        if !plan::may_let_go(world, session) {
-            return Ok(());
-        }
-        writer.set_finalizer(sessions, meta, false).await
-    } else if session.is_over(world.now) && !session.annotations().contains_key(ENDED_ANNOTATION) {
-        writer.annotate(sessions, meta, ENDED_ANNOTATION, world.now).await
-    } else {
+    if let Some(mark) = plan::mark_due(world, session) {
+        writer.annotate(sessions, meta, mark, world.now).await
+    } else if let Some(record) = plan::record_due(world, session) {
+        writer.create(&context.usage, &record).await
+    } else if meta.deletion_timestamp.is_none() {
         writer.set_finalizer(sessions, meta, true).await
+    } else if plan::may_let_go(world, session) {
+        writer.set_finalizer(sessions, meta, false).await
+    } else {
+        Ok(())
     }
 }

@@ -47,6 +47,8 @@ pub fn adopt(
                 ranks: 1,
                 base: None,
                 readiness_probe: None,
+                boot_mode: None,
+                series: None,
                 clean: None,
                 digest: None,
             };

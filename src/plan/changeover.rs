@@ -2,8 +2,9 @@
 
 use super::{
     Claims, Node, Outcome, World,
-    claims::Target,
+    claims::{Target, updated},
     disks::{check_fit, recognize},
+    pace,
     saves::owed_on_leaving,
 };
 use crate::{
@@ -23,18 +24,19 @@ pub fn next_record(
     outcome: &Outcome,
 ) -> Record {
     let target = claims.target(name, node);
-    let record = claims.wishes.apply(Record { address: Some(node.address), ..node.record.spec.clone() });
+    let record = Record { address: Some(node.address), ..updated(world, claims, name, &node.record.spec) };
     let changeover = Changeover { world, node, record };
     let record = &changeover.record;
-    if !target.is_met_by(record) {
-        changeover.retarget(target)
+    let next = if !target.is_met_by(record) {
+        changeover.leave(target, outcome)
     } else if matches!(record.step, Step::BootingDisk | Step::Up)
         && let Some(snapshot) = claims.wishes.new_snapshot(record)
     {
         Record { snapshot: Some(snapshot), ..changeover.interrupt() }
     } else {
         changeover.advance(outcome)
-    }
+    };
+    pace::timed(&node.record.spec, next, world.now)
 }
 
 struct Changeover<'a> {
@@ -44,6 +46,26 @@ struct Changeover<'a> {
 }
 
 impl Changeover<'_> {
+    /// A node that serves on the default image is drained first.
+    fn leave(self, target: Target, outcome: &Outcome) -> Record {
+        let must_drain = self.record.holder.is_none() && self.node.cluster.spec.hooks.before_leave.is_some();
+        match (self.record.step, outcome) {
+            _ if !must_drain => self.retarget(target),
+            (Step::Up | Step::Returning, _) => Record { fault: None, ..self.enter(Step::Draining) },
+            (Step::Draining, Outcome::Failing(fault)) => Record { fault: Some(fault.clone()), ..self.record },
+            (Step::Draining, Outcome::Pending | Outcome::Probing) => self.record,
+            _ => self.retarget(target),
+        }
+    }
+
+    /// The node runs its image. On the default image, it is handed back to whatever schedules that.
+    fn come_up(self) -> Record {
+        let must_return = self.record.holder.is_none() && self.node.cluster.spec.hooks.after_return.is_some();
+        let step =
+            if must_return && self.record.step != Step::Returning { Step::Returning } else { Step::Up };
+        Record { fault: None, ..self.enter(step) }
+    }
+
     /// The claim. A save that is still owed to an earlier holder stays in the record.
     fn retarget(self, target: Target) -> Record {
         let mut owed = owed_on_leaving(&self.record).or(self.record.owed.clone());
@@ -58,7 +80,9 @@ impl Changeover<'_> {
     fn interrupt(self) -> Record {
         let grace = self.node.cluster.spec.policy.shutdown_grace.after(self.world.now);
         let (step, deadline) = match self.record.step {
-            Step::Adopted | Step::BootingDisk | Step::Up => (Step::ShuttingDown, Some(grace)),
+            Step::Adopted | Step::Draining | Step::BootingDisk | Step::Returning | Step::Up => {
+                (Step::ShuttingDown, Some(grace))
+            }
             Step::ShuttingDown | Step::Quarantined => (self.record.step, self.record.deadline),
             Step::PoweringOff | Step::BootingAgent | Step::Saving | Step::Writing | Step::Restarting => {
                 (Step::PoweringOff, None)
@@ -84,7 +108,10 @@ impl Changeover<'_> {
         match self.record.step {
             Step::ShuttingDown | Step::PoweringOff | Step::Restarting if is_done => self.start(),
             Step::BootingAgent | Step::Saving | Step::Writing => self.follow_agent(),
-            Step::BootingDisk if is_done => Record { fault: None, ..self.enter(Step::Up) },
+            Step::BootingDisk | Step::Returning if is_done => self.come_up(),
+            Step::Returning if self.node.cluster.spec.hooks.after_return.is_none() => self.come_up(),
+            // What it was drained for is called off.
+            Step::Draining => self.come_up(),
             Step::BootingDisk if *outcome == Outcome::Probing && self.is_overdue() => {
                 let timeout = self.node.cluster.spec.policy.probe_timeout;
                 let message = format!("the image did not answer its readinessProbe within {timeout}");

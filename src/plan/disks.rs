@@ -1,5 +1,6 @@
 //! Which disks of a node are written, and whether an image suits them.
 
+use super::Node;
 use crate::{
     api::{ComputeNodeSpec, Deployment, Hardware, OtherDisks},
     model::{DiskInfo, Fault, Inventory, Reason},
@@ -65,6 +66,13 @@ fn listing(disks: &[DiskInfo]) -> String {
         )
     };
     disks.iter().map(describe).collect::<Vec<_>>().join(", ")
+}
+
+pub fn check_suits(image: &Deployment, node: &Node) -> Result<(), Fault> {
+    if image.boot_mode.is_some_and(|needed| needed != node.machine.spec.boot_mode) {
+        return Err(Fault::new(Reason::BootModeMismatch, format!("{} needs the other bootMode", image.name)));
+    }
+    check_fit(image, &node.record.spec.hardware)
 }
 
 /// A disk that no agent has seen yet passes. It is checked again before the leave to write.

@@ -50,6 +50,12 @@ pub fn errand(node: &Node) -> Option<Errand> {
         // The node is its holder's by now, who may have switched it off.
         Step::BootingDisk if probe_has_failed => probe.map(Errand::Probe),
         Step::BootingDisk => Some(Errand::StartFromDisk { probe }),
-        Step::Adopted | Step::BootingAgent | Step::Saving | Step::Writing | Step::Up => None,
+        Step::Adopted
+        | Step::Draining
+        | Step::BootingAgent
+        | Step::Saving
+        | Step::Writing
+        | Step::Returning
+        | Step::Up => None,
     }
 }

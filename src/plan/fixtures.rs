@@ -4,17 +4,24 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::ResourceExt;
 use serde::de::DeserializeOwned;
 
 use super::*;
 use crate::{api::*, model::*};
 
 pub const GIB: u64 = 1 << 30;
+/// Friday, 2027-01-15 08:00 UTC.
 pub const START: Timestamp = Timestamp::constant(1_800_000_000, 0);
-const PROJECT: &str = "os-lab";
+pub const PROJECT: &str = "os-lab";
 
 pub fn name(text: &str) -> Name {
     text.parse().unwrap()
+}
+
+fn key(name: &str) -> Key {
+    let (project, name) = name.split_once('/').unwrap_or((PROJECT, name));
+    Key::new(project, name)
 }
 
 pub fn at(seconds: u64) -> Timestamp {
@@ -30,26 +37,28 @@ pub fn disk(name: &str, serial: &str) -> DiskInfo {
     }
 }
 
-fn yaml<T: DeserializeOwned>(text: &str) -> T {
+pub fn yaml<T: DeserializeOwned>(text: &str) -> T {
     serde_saphyr::from_str(text).unwrap()
 }
 
-fn put<K: Kind>(objects: &mut Arc<Objects<K>>, object: K) {
+pub fn put<K: Kind>(objects: &mut Arc<Objects<K>>, object: K) {
     Arc::make_mut(objects).insert(Key::of(object.meta()), Arc::new(object));
 }
 
-fn edit<'a, K: Kind>(objects: &'a mut Arc<Objects<K>>, key: &Key) -> &'a mut K {
+pub fn edit<'a, K: Kind>(objects: &'a mut Arc<Objects<K>>, key: &Key) -> &'a mut K {
     Arc::make_mut(Arc::make_mut(objects).get_mut(key).unwrap())
 }
 
 pub struct Room {
     pub world: World,
+    /// Otherwise every changeover is taken to need 10 minutes.
+    is_learning: bool,
 }
 
 impl Room {
     /// Nodes that were just adopted, with `public/default` and the project's own `mine`.
     pub fn adopted(nodes: u8) -> Self {
-        let mut room = Self { world: World { now: START, ..Default::default() } };
+        let mut room = Self { world: World { now: START, ..Default::default() }, is_learning: false };
         let cluster =
             "{defaultImage: public/default, bootNetwork: {interface: eth0, serverAddress: 198.51.100.1,
             subnet: 198.51.100.0/24, pool: {first: 198.51.100.0, last: 198.51.100.255}}}";
@@ -64,6 +73,26 @@ impl Room {
             room.adopt(&format!("node{n}"));
         }
         room
+    }
+
+    pub fn learning(self) -> Self {
+        Self { is_learning: true, ..self }
+    }
+
+    /// Partitions `p1`, `p2`, … of `size` nodes each.
+    pub fn partitioned(mut self, size: usize) -> Self {
+        for n in 0..self.world.nodes.len() {
+            self.edit_machine(&format!("node{}", n + 1), |spec| {
+                spec.partition = Some(name(&format!("p{}", n / size + 1)))
+            });
+        }
+        self
+    }
+
+    pub fn limit(&mut self, project: &str, fields: &str) {
+        let mut quota = ProjectQuota::new("quota", yaml(&format!("{{{fields}}}")));
+        quota.metadata.namespace = Some(project.into());
+        put(&mut self.world.quotas, quota);
     }
 
     /// Nodes that run the default image.
@@ -84,7 +113,8 @@ impl Room {
     pub fn try_adopt(&mut self, node: &str, erase: bool) -> Result<(), Fault> {
         let old = self.world.records.get(&Key::global(node)).map(|old| old.spec.clone());
         let spec = adopt(&name(node), self.machine(node), old, erase, self.world.now)?;
-        put(&mut self.world.records, NodeAssignment::new(node, spec));
+        let status = self.world.records.get(&Key::global(node)).and_then(|old| old.status.clone());
+        put(&mut self.world.records, NodeAssignment { status, ..NodeAssignment::new(node, spec) });
         Ok(())
     }
 
@@ -106,6 +136,10 @@ impl Room {
 
     pub fn agent(&mut self, node: &str) -> &mut NodeAssignmentStatus {
         edit(&mut self.world.records, &Key::global(node)).status.as_mut().unwrap()
+    }
+
+    pub fn edit_record(&mut self, node: &str) -> &mut NodeAssignmentSpec {
+        &mut edit(&mut self.world.records, &Key::global(node)).spec
     }
 
     pub fn import(&mut self, namespace: &str, name: &str, size: u64) {
@@ -149,37 +183,110 @@ impl Room {
         Some(self.record(node).image.as_ref()?.name.name.as_str())
     }
 
-    /// Applies a Reservation that discards `mine`, unless `fields` says otherwise, and runs the scheduler.
-    pub fn reserve(&mut self, name: &str, fields: &str) -> Result<SessionSpec, Verdict> {
+    /// Applies a Reservation that discards `mine`, unless `fields` says otherwise. `name` may have a project.
+    pub fn apply(&mut self, name: &str, fields: &str) {
         let image = if fields.contains("image:") { "" } else { "image: mine, " };
         let on_end = if fields.contains("onEnd:") { "" } else { "onEnd: Discard, " };
-        let mut reservation = Reservation::new(name, yaml(&format!("{{{image}{on_end}{fields}}}")));
-        reservation.metadata.namespace = Some(PROJECT.into());
-        let key = Key::of(&reservation.metadata);
+        let key = key(name);
+        let mut reservation = Reservation::new(&key.name, yaml(&format!("{{{image}{on_end}{fields}}}")));
+        reservation.metadata.namespace = Some(key.namespace.clone());
+        reservation.metadata.creation_timestamp = Some(Time(self.world.now));
+        if let Some(old) = self.world.reservations.get(&key) {
+            reservation.metadata = old.metadata.clone();
+        }
         put(&mut self.world.reservations, reservation);
-        let world = self.world.clone();
-        let mut answers = schedule(&world, &survey(&world)).into_iter();
-        match answers.find(|(reservation, _)| Key::of(&reservation.metadata) == key).unwrap().1 {
-            Answer::Grant(session) => {
-                put(&mut self.world.sessions, (*session).clone());
-                Ok(session.spec)
+    }
+
+    pub fn annotate(&mut self, name: &str, annotation: &str, value: &str) {
+        edit(&mut self.world.reservations, &key(name))
+            .annotations_mut()
+            .insert(annotation.into(), value.into());
+    }
+
+    /// Runs the scheduler, and returns what the Reservation says then.
+    pub fn status(&mut self, name: &str) -> (ReservationStatus, Verdict) {
+        let (key, answers) = (key(name), self.world.settle_calendar().expect("the calendar comes to rest"));
+        let sessions = self.world.sessions_by_reservation().remove(&key).unwrap_or_default();
+        let answer = answers.get(&key).cloned().unwrap_or_default();
+        summarize_reservation(&self.world, &self.world.reservations[&key], &sessions, &answer)
+    }
+
+    /// Applies a Reservation and returns its first Session. One that gets none is taken back.
+    pub fn reserve(&mut self, name: &str, fields: &str) -> Result<SessionSpec, Verdict> {
+        self.apply(name, fields);
+        let (status, verdict) = self.status(name);
+        let Some(first) = status.sessions.first() else {
+            Arc::make_mut(&mut self.world.reservations).remove(&key(name));
+            return Err(verdict);
+        };
+        let session = self.world.sessions[&Key::new(key(name).namespace, first)].spec.clone();
+        if verdict.health == Health::Stalled { Err(verdict) } else { Ok(session) }
+    }
+
+    /// What the operator does besides scheduling and driving nodes.
+    pub fn keep_books(&mut self) {
+        for (key, session) in self.world.sessions.clone().iter() {
+            while let Some(mark) = mark_due(&self.world, &self.world.sessions[key]) {
+                let now = self.world.now.to_string();
+                edit(&mut self.world.sessions, key).annotations_mut().insert(mark.into(), now);
             }
-            Answer::Granted(session) => Ok(session.spec.clone()),
-            Answer::Ungranted(verdict) => {
-                Arc::make_mut(&mut self.world.reservations).remove(&key);
-                Err(verdict)
+            if let Some(record) = record_due(&self.world, &self.world.sessions[key]) {
+                put(&mut self.world.usage, record);
+            }
+            if session.metadata.deletion_timestamp.is_some() && may_let_go(&self.world, session) {
+                Arc::make_mut(&mut self.world.sessions).remove(key);
+            }
+        }
+        let world = self.world.clone();
+        for (key, sessions) in world.sessions_by_reservation() {
+            if let Some(start) =
+                world.reservations.get(&key).and_then(|reservation| start_due(&world, reservation, &sessions))
+            {
+                self.annotate(&key.to_string(), STARTED_ANNOTATION, &start.to_string());
             }
         }
     }
 
+    /// Lets `seconds` pass at once, and everything come to rest.
+    pub fn live(&mut self, seconds: u64) {
+        self.advance(seconds);
+        for _ in 0..2 {
+            self.keep_books();
+            self.world.settle_calendar().expect("the calendar comes to rest");
+            self.settle();
+        }
+        self.keep_books();
+    }
+
+    /// What the image server makes of a Session's saved disks.
+    pub fn publish_save(&mut self, session: &str) -> &mut NodeImage {
+        let (id, series) = (self.session(session).id().short(), self.session(session).spec.series().cloned());
+        self.import(PROJECT, session, GIB);
+        let now = self.world.now;
+        let image = self.edit_image(PROJECT, session);
+        image.metadata.creation_timestamp = Some(Time(now));
+        image.labels_mut().insert(SAVE_OF_LABEL.into(), id);
+        image.labels_mut().extend(series.map(|series| (SERIES_LABEL.to_owned(), series.to_string())));
+        image
+    }
+
+    pub fn holder_of(&self, node: &str) -> Option<&str> {
+        Some(self.record(node).holder.as_ref()?.session.as_str())
+    }
+
+    pub fn with_claims<T>(&self, ask: impl FnOnce(&Survey, &Claims) -> T) -> T {
+        let survey = survey(&self.world);
+        ask(&survey, &Claims::of(&self.world, &Floor::of(&self.world, &survey)))
+    }
+
     pub fn session(&self, name: &str) -> &Session {
-        &self.world.sessions[&Key::new(PROJECT, name)]
+        &self.world.sessions[&key(name)]
     }
 
     /// What an outside scheduler might do: a second Session on the same nodes.
     pub fn copy_session(&mut self, from: &str, to: &str) {
         let mut copy = self.session(from).clone();
-        copy.metadata.name = Some(to.into());
+        (copy.metadata.name, copy.metadata.labels, copy.spec.grant) = (Some(to.into()), None, None);
         put(&mut self.world.sessions, copy);
     }
 
@@ -194,7 +301,9 @@ impl Room {
     }
 
     pub fn verdict_on(&self, session: &str) -> Verdict {
-        summarize_session(&self.world, &survey(&self.world), self.session(session)).1
+        self.with_claims(|survey, claims| {
+            summarize_session(&self.world, survey, claims, self.session(session)).1
+        })
     }
 
     pub fn errand(&self, node: &str) -> Option<Errand> {
@@ -203,13 +312,14 @@ impl Room {
 
     /// One decision for one node. Returns the step that it is at then.
     pub fn decide(&mut self, node: &str, outcome: Outcome) -> Step {
-        let world = self.world.clone();
-        let claims = Claims::of(&world);
-        let next = match &survey(&world)[&name(node)] {
-            Ok(found) => next_record(&world, &claims, &name(node), found, &outcome),
-            Err(_) => released(&world, &claims, self.record(node)),
-        };
-        edit(&mut self.world.records, &Key::global(node)).spec = next;
+        let mut next = self.with_claims(|survey, claims| match &survey[&name(node)] {
+            Ok(found) => next_record(&self.world, claims, &name(node), found, &outcome),
+            Err(_) => updated(&self.world, claims, &name(node), self.record(node)),
+        });
+        if !self.is_learning {
+            next.pace = Pace::default();
+        }
+        *self.edit_record(node) = next;
         self.record(node).step
     }
 

@@ -1,15 +1,8 @@
-//! What the status of a ComputeNode, and of its ComputeCluster, says.
-
-use std::collections::BTreeMap;
-
-use kube::ResourceExt;
+//! What the status of a ComputeNode says.
 
 use super::{Claims, Node, World, changeover::ATTEMPTS};
 use crate::{
-    api::{
-        ComputeCluster, ComputeClusterStatus, ComputeNodeStatus, DiskState, Health, Key, NodeAssignmentSpec,
-        NodeState, Step, Verdict,
-    },
+    api::{ComputeNodeStatus, DiskState, Health, Key, NodeAssignmentSpec, NodeState, Step, Verdict},
     model::{Fault, NodeName, Reason},
 };
 
@@ -63,7 +56,11 @@ fn judge(claims: &Claims, name: &NodeName, node: &Node) -> (NodeState, Verdict) 
         (Some(fault), _) if record.is_stuck() => {
             (NodeState::Faulty, Fault::new(fault.reason, format!("{fault}{owed}")).into())
         }
-        _ if record.step == Step::Up => (in_service, Verdict::ready(Reason::Available, "runs its image")),
+        _ if record.step == Step::Up => match node.check_online() {
+            Ok(()) => (in_service, Verdict::ready(Reason::Available, "runs its image")),
+            Err(fault) if record.holder.is_some() => (in_service, Verdict::ready(fault.reason, fault)),
+            Err(fault) => (NodeState::Offline, Verdict::ready(fault.reason, fault)),
+        },
         (_, Err(fault)) => {
             (NodeState::Held, Fault::new(fault.reason, format!("no default image: {fault}")).into())
         }
@@ -81,30 +78,4 @@ fn judge(claims: &Claims, name: &NodeName, node: &Node) -> (NodeState, Verdict) 
 /// A ComputeNode goes once no holder's data can be on it. Deleting its record overrides that.
 pub fn may_be_removed(record: &NodeAssignmentSpec) -> bool {
     record.holder.is_none() && matches!(record.disk, DiskState::Unknown | DiskState::Written)
-}
-
-pub fn summarize_cluster(world: &World, cluster: &ComputeCluster) -> (ComputeClusterStatus, Verdict) {
-    let name = cluster.name_any();
-    let mut by_state = BTreeMap::<_, Vec<NodeName>>::new();
-    let members = || world.nodes.values().filter(|node| node.spec.cluster.as_str() == name);
-    for node in members() {
-        if let Some(state) = node.status.as_ref().and_then(|status| status.state) {
-            by_state.entry(state).or_default().extend(node.name_any().parse());
-        }
-    }
-    let status = ComputeClusterStatus {
-        standing: Default::default(),
-        node_count: members().count(),
-        nodes: by_state.into_iter().map(|(state, nodes)| (state, nodes.into_iter().collect())).collect(),
-    };
-    let verdict = match (&world.clock_fault, world.default_image(cluster)) {
-        (Some(fault), _) => fault.clone().into(),
-        (_, Err(fault)) => fault.into(),
-        _ if cluster.spec.boot_network.is_none() => {
-            Verdict::stalled(Reason::InvalidSpec, "it has no bootNetwork")
-        }
-        _ if cluster.spec.paused => Verdict::ready(Reason::Paused, "no reset or write starts"),
-        (_, Ok(image)) => Verdict::ready(Reason::Available, format!("idle nodes run {}", image.name)),
-    };
-    (status, verdict)
 }

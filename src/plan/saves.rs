@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::World;
 use crate::{
-    api::{DiskState, Holder, Key, NodeAssignmentSpec as Record, Occasion, Save, Session},
+    api::{Holder, Key, NodeAssignmentSpec as Record, Occasion, Save, Session},
     model::{Digest, ImageRef, Name},
 };
 
@@ -41,6 +41,7 @@ impl<'a> Wishes<'a> {
             && let Some(session) = self.sessions.get(&holder.id)
         {
             holder.save_as = session.save_as();
+            holder.ranks = holder.ranks.max(session.spec.nodes.len() as u32);
         }
         record.owed.take_if(|owed| {
             let session = owed.session.and_then(|id| self.sessions.get(&id));
@@ -70,9 +71,9 @@ pub fn owed_on_leaving(record: &Record) -> Option<Save> {
     save_of(record, holder, holder.save_as.as_ref()?)
 }
 
-/// Nothing, unless the disk is wholly the holder's: a half-written one is never saved.
+/// Nothing, unless the holder's system has run: a half-written disk is never saved.
 fn save_of(record: &Record, holder: &Holder, name: &Name) -> Option<Save> {
-    let image = record.image.as_ref().filter(|_| record.disk == DiskState::Written)?;
+    let image = record.image.as_ref().filter(|_| record.has_booted())?;
     Some(Save {
         id: holder.id,
         occasion: Occasion::End,
@@ -83,6 +84,8 @@ fn save_of(record: &Record, holder: &Holder, name: &Name) -> Option<Save> {
         ranks: holder.ranks,
         base: Some(image.stored.digest),
         readiness_probe: image.readiness_probe,
+        boot_mode: image.boot_mode,
+        series: holder.series.clone(),
         clean: None,
         digest: None,
     })

@@ -1,20 +1,15 @@
-//! What the status of a Session, and of its Reservation, says.
+//! What the status of a Session says.
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-use kube::ResourceExt;
-
 use super::{
-    Survey, World,
-    claims::{claim, live_holder},
+    Claims, Survey, World,
+    claims::{claimed_from, live_holder},
+    maintenance,
 };
 use crate::{
-    api::{
-        Health, Key, NodeFault, Phase, Reported, ReservationSpec, ReservationStatus, SAVE_OF_LABEL, Session,
-        SessionSpec, SessionStatus, Step, Verdict,
-    },
-    model::{Fault, NodeName, NodeSet, Rank, Reason},
+    api::{Health, Key, NodeFault, Phase, Session, SessionStatus, Step, Verdict},
+    model::{Fault, NodeName, Reason},
 };
 
 #[derive(Default)]
@@ -52,14 +47,20 @@ impl Faults {
     }
 }
 
-pub fn summarize_session(world: &World, survey: &Survey, session: &Session) -> (SessionStatus, Verdict) {
+pub fn summarize_session(
+    world: &World,
+    survey: &Survey,
+    claims: &Claims,
+    session: &Session,
+) -> (SessionStatus, Verdict) {
     let spec = &session.spec;
     if session.is_over(world.now) {
         let (status, verdict) = summarize_end(world, survey, session);
         return (status, verdict.with_running(false));
     }
-    let tally = tally(world, survey, session);
-    let (up, total) = (tally.up.len(), spec.nodes.len());
+    let mut tally = tally(world, survey, claims, session);
+    note_maintenance(world, session, &mut tally.faults);
+    let (up, total) = (tally.up.len(), spec.present().count());
     let (phase, verdict) = match tally.claimed {
         _ if up == total => {
             (Phase::Running, Verdict::ready(Reason::Running, format!("up until {}", spec.end)))
@@ -70,7 +71,14 @@ pub fn summarize_session(world: &World, survey: &Survey, session: &Session) -> (
         0 if world.now < spec.start => {
             (Phase::Scheduled, Verdict::ready(Reason::Scheduled, format!("starts at {}", spec.start)))
         }
-        _ => (Phase::Preparing, Verdict::ready(Reason::Preparing, format!("{up} of {total} nodes are up"))),
+        _ => {
+            let overdue = spec.expected_ready_at.filter(|&ready| ready < world.now);
+            let late = overdue.map(|ready| format!("; all were expected at {ready}")).unwrap_or_default();
+            (
+                Phase::Preparing,
+                Verdict::ready(Reason::Preparing, format!("{up} of {total} nodes are up{late}")),
+            )
+        }
     };
     let (faults, verdict) = tally.faults.judge(verdict);
     let tree = world.trees.iter().find(|(key, _)| Some(&key.name) == tally.tree.as_ref());
@@ -86,25 +94,15 @@ pub fn summarize_session(world: &World, survey: &Survey, session: &Session) -> (
 }
 
 fn summarize_end(world: &World, survey: &Survey, session: &Session) -> (SessionStatus, Verdict) {
-    let id = session.id();
     let (mut unsaved, mut faults) = (0, Faults::default());
-    for name in &session.spec.nodes {
-        let Some(record) = world.records.get(&Key::global(name)).filter(|record| record.spec.will_save(id))
-        else {
-            continue;
-        };
+    for (name, record) in world.unsaved(session) {
         unsaved += 1;
         let held = survey.get(name).and_then(|node| node.as_ref().err());
-        if let Some(fault) = held.or(record.spec.fault.as_ref()) {
-            faults.add(name, fault.for_holder(), held.is_some() || record.spec.is_stuck());
+        if let Some(fault) = held.or(record.fault.as_ref()) {
+            faults.add(name, fault.for_holder(), held.is_some() || record.is_stuck());
         }
     }
-    let project = session.namespace().unwrap_or_default();
-    let own_images =
-        world.images.range(Key::new(&project, "")..).take_while(|(key, _)| key.namespace == project);
-    let saves = own_images.filter(|(_, image)| image.labels().get(SAVE_OF_LABEL) == Some(&id.short()));
-    let saved_as =
-        saves.max_by_key(|(_, image)| image.creation_timestamp()).and_then(|(key, _)| key.name.parse().ok());
+    let saved_as = world.save_of(session).and_then(|image| Some(image.full_name()?.name));
     let (phase, healthy) = match &saved_as {
         _ if unsaved > 0 => {
             (Phase::Saving, Verdict::ready(Reason::Saving, format!("{unsaved} disks are still to be saved")))
@@ -121,17 +119,41 @@ fn summarize_end(world: &World, survey: &Survey, session: &Session) -> (SessionS
     (SessionStatus { phase: Some(phase), saved_as, faults, ..Default::default() }, verdict)
 }
 
-fn tally(world: &World, survey: &Survey, session: &Session) -> Tally {
+/// The grant stands, and its owner is told.
+fn note_maintenance(world: &World, session: &Session, faults: &mut Faults) {
+    for (key, cluster) in world.clusters.iter() {
+        let is_member = |node: &NodeName| {
+            world.nodes.get(&Key::global(node)).is_some_and(|node| node.spec.cluster.as_str() == key.name)
+        };
+        for (work, window) in maintenance::windows(cluster).filter(|(_, window)| window.end > world.now) {
+            for node in maintenance::hits((work, window), session, is_member) {
+                let message =
+                    format!("maintenance {} lasts from {} to {}", work.name, window.start, window.end);
+                faults.add(node, Fault::new(Reason::Maintenance, message), true);
+            }
+        }
+    }
+}
+
+fn tally(world: &World, survey: &Survey, claims: &Claims, session: &Session) -> Tally {
     let id = session.id();
     let mut tally = Tally::default();
-    for (rank, name) in (0..).zip(&session.spec.nodes) {
+    for seat in session.spec.present() {
+        let name = seat.node;
         let record = world.records.get(&Key::global(name)).map(|record| &record.spec);
-        let ours = record.filter(|record| record.holder.as_ref().is_some_and(|holder| holder.id == id));
+        let ours = record.filter(|record| {
+            record.holder.as_ref().is_some_and(|holder| (holder.id, holder.rank) == (id, seat.rank))
+        });
         if let Some(record) = ours {
             tally.claimed += 1;
             tally.is_in_snapshot |= record.due_saves().any(|save| save.session == Some(id));
             if record.step == Step::Up {
                 tally.up.push(name.clone());
+                if let Some(Err(offline)) =
+                    survey.get(name).and_then(|node| Some(node.as_ref().ok()?.check_online()))
+                {
+                    tally.faults.add(name, offline, false);
+                }
                 continue;
             }
             if record.step == Step::Writing {
@@ -147,11 +169,19 @@ fn tally(world: &World, survey: &Survey, session: &Session) -> Tally {
                 node.record.spec.fault.as_ref().map(Fault::for_holder)
             }
             Some(Ok(_)) if ours.is_some() => None,
-            Some(Ok(node)) => claim(world, session, Rank(rank), node).err().or_else(|| {
-                let other =
-                    live_holder(world, &node.record.spec).filter(|other| other.end > session.spec.start)?;
-                Some(Fault::new(Reason::NodesBusy, format!("another Session holds it until {}", other.end)))
-            }),
+            Some(Ok(node)) => {
+                // What passes by itself is worth a word only once the node is due.
+                let is_due = claimed_from(world, session, seat) <= world.now;
+                let lasts = |fault: &Fault| is_due || Verdict::from(fault.clone()).health == Health::Stalled;
+                claims.claim(session, seat, node).err().filter(lasts).or_else(|| {
+                    let other = live_holder(world, name, &node.record.spec)
+                        .filter(|other| other.end > seat.window.start)?;
+                    Some(Fault::new(
+                        Reason::NodesBusy,
+                        format!("another Session holds it until {}", other.end),
+                    ))
+                })
+            }
         };
         let needs_a_person = obstacle.is_some();
         if let Some(fault) = obstacle.or_else(|| ours?.fault.as_ref().map(Fault::for_holder)) {
@@ -164,47 +194,4 @@ fn tally(world: &World, survey: &Survey, session: &Session) -> Tally {
 /// A failed probe is the fault of the image that runs now, and no concern of the next holder.
 fn is_probe(fault: &Option<Fault>) -> bool {
     fault.as_ref().is_some_and(|fault| fault.reason == Reason::ProbeFailed)
-}
-
-/// A granted Reservation repeats what its Session says.
-pub fn summarize_grant(
-    wish: &ReservationSpec,
-    session: &Session,
-    now: Timestamp,
-) -> (ReservationStatus, Verdict) {
-    let holds = |kind| session.condition(kind).is_some_and(|condition| condition.status == "True");
-    let said =
-        session.condition("Ready").and_then(|ready| Some((ready.reason.parse().ok()?, &ready.message)));
-    let verdict = match said {
-        _ if !grants(&session.spec, wish) && !session.is_over(now) => Verdict::stalled(
-            Reason::EditRefused,
-            "only onEnd and saveAs can change after the grant, which stands as it was: undo the edit, or book again",
-        ),
-        Some((reason, message)) if holds("Ready") => Verdict::ready(reason, message),
-        Some((reason, message)) => Verdict {
-            health: if holds("Stalled") { Health::Stalled } else { Health::Reconciling },
-            ..Verdict::ready(reason, message)
-        },
-        None => Verdict::ready(Reason::Granted, format!("starts at {}", session.spec.start)),
-    };
-    let status = ReservationStatus {
-        standing: Default::default(),
-        phase: session.status.as_ref().and_then(|status| status.phase),
-        nodes: Some(session.spec.nodes.iter().cloned().collect::<NodeSet>()),
-        start: Some(session.spec.start),
-        end: Some(session.spec.end),
-        expected_ready_at: session.spec.expected_ready_at,
-        saved_as: session.status.as_ref().and_then(|status| status.saved_as.clone()),
-    };
-    (status, verdict.with_running(holds("Running")))
-}
-
-fn grants(grant: &SessionSpec, wish: &ReservationSpec) -> bool {
-    let has_nodes = match wish.nodes.count {
-        Some(count) => grant.nodes.len() == count as usize,
-        None => wish.nodes.ranked_names().eq(&grant.nodes),
-    };
-    let start = wish.start.unwrap_or(grant.start);
-    let end = wish.end.or(wish.duration.map(|duration| duration.after(start)));
-    has_nodes && start <= grant.start && end == Some(grant.end) && wish.image == grant.image
 }

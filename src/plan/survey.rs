@@ -21,6 +21,13 @@ pub struct Node<'a> {
     pub address: Ipv4Addr,
 }
 
+impl Node<'_> {
+    pub fn check_online(&self) -> Result<(), Fault> {
+        let offline = self.machine.spec.offline.as_ref();
+        offline.map_or(Ok(()), |why| Err(Fault::new(Reason::Offline, format!("it is offline: {why}"))))
+    }
+}
+
 /// Every ComputeNode. One with a fault is left exactly as it is.
 pub type Survey<'a> = BTreeMap<NodeName, Result<Node<'a>, Fault>>;
 

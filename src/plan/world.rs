@@ -1,16 +1,19 @@
 //! One snapshot of everything that decisions depend on.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use kube::ResourceExt;
 
 use crate::{
     api::{
-        ComputeCluster, ComputeNode, Deployment, Key, NodeAssignment, NodeImage, Objects, PropagationTree,
-        Reported, Reservation, Session,
+        ComputeCluster, ComputeNode, Deployment, Holder, Key, NodeAssignment, NodeAssignmentSpec, NodeImage,
+        Objects, ProjectQuota, PropagationTree, Reported, Reservation, SAVE_OF_LABEL, Session, UsageRecord,
     },
-    model::{Fault, ImageRef, Name, Reason},
+    model::{Fault, ImageRef, Name, NodeName, Period, Reason},
 };
 
 #[derive(Clone, Default)]
@@ -20,6 +23,8 @@ pub struct World {
     pub clock_fault: Option<Fault>,
     /// Set while no image server is running.
     pub store_fault: Option<Fault>,
+    /// By cluster: why a hook for grants fails.
+    pub hook_faults: BTreeMap<Name, Fault>,
     /// The namespaces that are being deleted.
     pub leaving_projects: HashSet<String>,
     pub clusters: Arc<Objects<ComputeCluster>>,
@@ -29,6 +34,8 @@ pub struct World {
     pub reservations: Arc<Objects<Reservation>>,
     pub sessions: Arc<Objects<Session>>,
     pub trees: Arc<Objects<PropagationTree>>,
+    pub quotas: Arc<Objects<ProjectQuota>>,
+    pub usage: Arc<Objects<UsageRecord>>,
 }
 
 impl World {
@@ -52,6 +59,7 @@ impl World {
             name: ImageRef { namespace: Some(namespace.clone()), name: name.name.clone() },
             stored: image.stored().ok_or_else(waiting)?,
             readiness_probe: image.spec.readiness_probe,
+            boot_mode: image.spec.boot_mode,
         })
     }
 
@@ -77,13 +85,82 @@ impl World {
             .is_some_and(|found| found.stored() == Some(image.stored) && found.condition("Stalled").is_some())
     }
 
+    pub fn images_of(&self, project: &str) -> impl Iterator<Item = &NodeImage> + use<'_> {
+        let first = Key::new(project, "");
+        self.images
+            .range(first.clone()..)
+            .take_while(move |(key, _)| key.namespace == first.namespace)
+            .map(|(_, image)| &**image)
+    }
+
+    /// The latest, since a rank that is saved late makes a further one.
+    pub fn save_of(&self, session: &Session) -> Option<&NodeImage> {
+        let id = session.id().short();
+        let images = self.images_of(session.metadata.namespace.as_deref()?);
+        images
+            .filter(|image| image.labels().get(SAVE_OF_LABEL) == Some(&id))
+            .max_by_key(|image| image.creation_timestamp())
+    }
+
+    /// The nodes that have work of the Session's that is still to be saved.
+    pub fn unsaved<'a>(
+        &'a self,
+        session: &'a Session,
+    ) -> impl Iterator<Item = (&'a NodeName, &'a NodeAssignmentSpec)> {
+        let id = session.id();
+        self.records_of(session).filter(move |(_, record)| record.will_save(id))
+    }
+
+    pub fn records_of<'a>(
+        &'a self,
+        session: &'a Session,
+    ) -> impl Iterator<Item = (&'a NodeName, &'a NodeAssignmentSpec)> {
+        session.spec.nodes.iter().filter_map(|node| Some((node, &self.records.get(&Key::global(node))?.spec)))
+    }
+
+    pub fn is_leaving(&self, session: &Session) -> bool {
+        session.metadata.namespace.as_ref().is_some_and(|project| self.leaving_projects.contains(project))
+    }
+
+    pub fn live_sessions(&self) -> impl Iterator<Item = &Session> {
+        self.sessions.values().map(|session| &**session).filter(|session| !session.is_over(self.now))
+    }
+
+    pub fn sessions_by_reservation(&self) -> HashMap<Key, Vec<&Session>> {
+        let mut all = HashMap::<_, Vec<_>>::new();
+        for (key, session) in
+            self.sessions.values().filter_map(|session| Some((session.reservation()?, &**session)))
+        {
+            all.entry(key).or_default().push(session);
+        }
+        all
+    }
+
+    pub fn session_of(&self, holder: &Holder) -> Option<&Session> {
+        let session = self.sessions.get(&Key::new(&holder.project, &holder.session));
+        session.map(|session| &**session).filter(|session| session.id() == holder.id)
+    }
+
+    pub fn cluster_of(&self, node: &NodeName) -> Option<&ComputeCluster> {
+        Some(self.clusters.get(&Key::global(&self.nodes.get(&Key::global(node))?.spec.cluster))?)
+    }
+
+    /// For a Session of an outside scheduler, that of its first node's cluster.
+    pub fn changeover_of(&self, session: &Session) -> Period {
+        let policy = || Some(self.cluster_of(session.spec.nodes.first()?)?.spec.policy.changeover_time);
+        session.spec.changeover.or_else(policy).unwrap_or_default()
+    }
+
+    pub fn prepare_at(&self, session: &Session) -> Timestamp {
+        let spec = &session.spec;
+        spec.prepare_at.unwrap_or_else(|| self.changeover_of(session).before(spec.start)).min(spec.start)
+    }
+
     /// The next time at which a decision may change although no object does.
     pub fn next_moment(&self) -> Option<Timestamp> {
-        let leads: Vec<_> =
-            self.clusters.values().map(|cluster| cluster.spec.policy.changeover_time).collect();
-        let sessions = self.sessions.values().flat_map(|session| {
-            let spec = &session.spec;
-            leads.iter().map(|lead| lead.before(spec.start)).chain([spec.start, spec.end])
+        let sessions = self.live_sessions().flat_map(|session| {
+            let joins = session.spec.partial.iter().flat_map(|part| part.from.into_iter().chain(part.until));
+            [self.prepare_at(session), session.spec.start, session.spec.end].into_iter().chain(joins)
         });
         let records = self.records.values().flat_map(|record| {
             record.spec.deadline.into_iter().chain(record.spec.holder.as_ref().map(|holder| holder.end))

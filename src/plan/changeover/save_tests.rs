@@ -210,8 +210,10 @@ proptest! {
             }
             match after.step {
                 Writing => prop_assert_eq!(unsaved, None),
-                Restarting if before.step == Writing => unsaved = after.holder.as_ref().map(|holder| holder.id),
-                BootingDisk => prop_assert_eq!(after.disk, DiskState::Written),
+                BootingDisk => {
+                    prop_assert_eq!(after.disk, DiskState::Written);
+                    unsaved = after.holder.as_ref().map(|holder| holder.id);
+                }
                 _ => {}
             }
         }
