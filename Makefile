@@ -1,4 +1,4 @@
-.PHONY: demo test setup lint bench crds tools
+.PHONY: demo test setup lint bench bench-calendar properties crds tools
 
 demo: setup
 	scripts/demo
@@ -19,6 +19,13 @@ lint: tools
 bench: tools
 	cargo build --locked --release
 	bench/run
+
+bench-calendar: tools
+	cargo bench --locked --bench calendar
+
+# The scheduler's property test, with many more cases than `make test` has time for.
+properties:
+	PROPTEST_CASES=3000 cargo test --locked --lib no_plan_breaks
 
 crds:
 	cargo run -- crds --output crds

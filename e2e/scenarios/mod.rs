@@ -2,7 +2,9 @@
 
 mod bad_input;
 mod bookings;
+mod calendar;
 mod crashes;
+mod hooks;
 mod manifests;
 pub mod project;
 mod saves;

@@ -30,10 +30,21 @@ impl<'a> Project<'a> {
 
     /// `spec` is the inside of a YAML mapping.
     pub fn apply(&self, kind: &str, name: &str, spec: &str) -> Command {
+        self.lab.apply(&self.manifest(kind, name, spec))
+    }
+
+    /// `multios plan` on that one object.
+    pub fn plan(&self, kind: &str, spec: &str) -> Command {
+        let file = self.lab.scratch().join("planned.yaml");
+        fs::write(&file, self.manifest(kind, "planned", spec)).unwrap();
+        let mut command = self.multios("plan");
+        command.arg("-f").arg(file);
+        command
+    }
+
+    fn manifest(&self, kind: &str, name: &str, spec: &str) -> String {
         let metadata = format!("{{name: {name}, namespace: {}}}", self.name);
-        self.lab.apply(&format!(
-            "apiVersion: multios.dev/v1alpha1\nkind: {kind}\nmetadata: {metadata}\nspec: {{{spec}}}\n"
-        ))
+        format!("apiVersion: multios.dev/v1alpha1\nkind: {kind}\nmetadata: {metadata}\nspec: {{{spec}}}\n")
     }
 
     pub fn kubectl(&self, words: &str) -> Command {

@@ -96,7 +96,7 @@ impl<'a> Accounts<'a> {
     }
 
     /// Nothing, if the project has no limit on nodes or hours.
-    pub fn allowance(&self, project: &str, window: Window) -> Option<Allowance> {
+    pub fn allowance(&self, project: &str, window: Window, wanted: usize) -> Option<Allowance> {
         let account = self.accounts.get(project)?;
         let by_nodes = account.quotas.iter().filter_map(|(quota, _)| {
             let most = quota.nodes_at_once?;
@@ -112,8 +112,12 @@ impl<'a> Accounts<'a> {
                 let left = (i64::from(allowed) * 3600 - spent.get(&period.start).unwrap_or(&0)).max(0) as u64;
                 let nodes = left.checked_div(window.within(period).length().seconds())? as usize;
                 let limit = Limit::NodeHours { allowed, left: hours(left), period };
-                let is_last = spent.keys().all(|&start| start < period.start) && period.start == window.start;
-                Some(Allowance { nodes, limit, until: (!is_last).then_some(period.end) })
+                // A window that starts late enough takes only what is left, and the rest from the next period.
+                let lasting = |seconds: u64| Period::from_secs(seconds / wanted.max(1) as u64);
+                let tail = Some(lasting(left).before(period.end)).filter(|&tail| tail > window.start);
+                let [one, two] = [3600, 7200].map(|seconds| lasting(u64::from(allowed) * seconds));
+                let can_ever_fit = one >= period.length() || two >= window.length();
+                Some(Allowance { nodes, limit, until: can_ever_fit.then(|| tail.unwrap_or(period.end)) })
             })
         });
         by_nodes.chain(by_hours).min_by_key(|allowance| allowance.nodes)

@@ -55,7 +55,7 @@ pub fn summarize_reservation(
     let is_running = !turns.is_empty() && present.iter().all(|session| holds(session, "Running"));
     // A save that is stuck matters also while a later occurrence waits or runs.
     let stuck = ended.iter().copied().filter(|session| holds(session, "Stalled"));
-    let worst = present.iter().copied().chain(stuck).map(said_by).min_by_key(|verdict| {
+    let worst = present.iter().copied().chain(stuck).map(|session| said_by(world, session)).min_by_key(|verdict| {
         (
             verdict.health != Health::Stalled,
             verdict.health != Health::Reconciling,
@@ -83,14 +83,18 @@ fn holds(session: &Session, kind: &str) -> bool {
     session.condition(kind).is_some_and(|condition| condition.status == "True")
 }
 
-fn said_by(session: &Session) -> Verdict {
+fn said_by(world: &World, session: &Session) -> Verdict {
     let is_current = |generation| generation == session.metadata.generation;
     let said = session
         .condition("Ready")
         .filter(|ready| is_current(ready.observed_generation) || holds(session, "Running"));
     let Some((reason, message)) = said.and_then(|ready| Some((ready.reason.parse().ok()?, &ready.message)))
     else {
-        return Verdict::ready(Reason::Granted, format!("starts at {}", session.spec.start));
+        return match (session.is_over(world.now), world.unsaved(session).next()) {
+            (false, _) => Verdict::ready(Reason::Granted, format!("starts at {}", session.spec.start)),
+            (true, Some(_)) => Verdict::ready(Reason::Saving, "its disks are still to be saved"),
+            (true, None) => Verdict::ready(Reason::Ended, "ended"),
+        };
     };
     let health = [("Stalled", Health::Stalled), ("Reconciling", Health::Reconciling)]
         .into_iter()

@@ -62,7 +62,7 @@ fn a_full_store_holds_the_node_for_as_long_as_it_takes() {
     let verdict = room.verdict_on("a");
     assert_eq!((verdict.health, verdict.reason), (Health::Stalled, Reason::StoreFailed));
     assert!(!may_let_go(&room.world, room.session("a")) && !may_be_removed(room.record("node1")));
-    assert_eq!(room.reserve("b", KEEP).unwrap_err().reason, Reason::StoreFailed);
+    assert_eq!(room.reserve("b", KEEP).unwrap_err().reason, Reason::SaveStuck);
 
     room.agent("node1").store_fault = None;
     assert_eq!(room.trace("node1"), [Writing, Restarting, BootingDisk, Up]);

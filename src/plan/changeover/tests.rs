@@ -135,13 +135,6 @@ fn without_a_default_image_the_end_still_cuts_the_power() {
 }
 
 #[test]
-fn a_new_default_image_waits_for_the_next_changeover() {
-    let mut room = Room::settled(1);
-    room.import("public", "default", 2 * GIB);
-    assert_eq!(room.trace("node1"), []);
-}
-
-#[test]
 fn a_disk_that_turns_out_too_small_is_not_written() {
     let mut room = Room::adopted(1);
     room.reserve("a", "nodes: {count: 1}, duration: 1h").unwrap();

@@ -82,7 +82,7 @@ impl Scheduler<'_> {
             }
         }
         let allowance =
-            self.accounts.allowance(request.project.as_str(), window).filter(|_| request.is_charged);
+            self.accounts.allowance(request.project.as_str(), window, request.least).filter(|_| request.is_charged);
         let ceiling = allowance.map_or(usize::MAX, |allowance| allowance.nodes);
         if let Some(allowance) = allowance.filter(|_| ceiling < request.least) {
             return Err(Obstacle::Quota(allowance));

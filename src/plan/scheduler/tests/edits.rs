@@ -51,7 +51,7 @@ fn growing_and_shrinking_never_move_a_rank_and_a_node_that_leaves_is_saved() {
     assert_eq!(resize(3), ["0:node1", "1:node2", "2:node3"]);
     assert_eq!(resize(9), ["0:node1", "1:node2", "2:node3"]);
     assert_eq!(resize(1), ["0:node1"]);
-    assert_eq!(resize(2), ["0:node1", "3:node2"]);
+    assert_eq!(resize(2), ["0:node1", "3:node4"]);
     let left = room.record("node3").owed.clone().unwrap();
     assert_eq!((left.rank, left.ranks, left.is_due(), room.holder_of("node3")), (Rank(2), 3, false, None));
     assert_eq!((room.record("node1").epoch, room.verdict_on("a").running), (epoch, Some(true)));

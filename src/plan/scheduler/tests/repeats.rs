@@ -48,6 +48,7 @@ fn one_occurrence_that_is_refused_costs_no_other() {
 fn one_occurrence_is_extended_skipped_or_released_by_an_annotation() {
     let mut room = Room::settled(1);
     room.apply("r", &daily("until: 2027-01-17"));
+    room.live(0);
     room.live(3 * HOUR);
     room.annotate("r", "occurrence.multios.dev/20270115-1000", "end=2027-01-15 14:00");
     room.annotate("r", "occurrence.multios.dev/20270116-1000", " Skip");
