@@ -40,7 +40,9 @@ fn manifests(fixed: f64, is_ruled: bool, reservations: usize) -> String {
     for n in 0..NODES {
         let (high, low, rack) = (n / 256, n % 256, n / 40);
         let bmc = format!("bmc: {{address: 172.16.{high}.{low}, credentialsName: bmc}}");
-        let spec = format!("cluster: main, partition: r{rack}, bootMACAddress: '52:54:00:00:{high:02x}:{low:02x}', {bmc}");
+        let spec = format!(
+            "cluster: main, partition: r{rack}, bootMACAddress: '52:54:00:00:{high:02x}:{low:02x}', {bmc}"
+        );
         object(&mut text, "ComputeNode", &format!("name: node{n}, labels: {{gpu: '{}'}}", rack < 5), &spec);
     }
     for project in (0..50).filter(|_| is_ruled) {
@@ -88,7 +90,8 @@ fn planning(case: &str, fixed: f64, is_ruled: bool) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("all.yaml");
     std::fs::write(&file, manifests(fixed, is_ruled, RESERVATIONS + LATECOMERS)).unwrap();
-    let (mut world, faults) = read_manifests(std::slice::from_ref(&file), "default".parse().unwrap()).unwrap();
+    let (mut world, faults) =
+        read_manifests(std::slice::from_ref(&file), "default".parse().unwrap()).unwrap();
     assert_eq!(faults, Vec::<String>::new());
     world.now = NOW;
     world.assume_ready();
@@ -110,7 +113,8 @@ fn planning(case: &str, fixed: f64, is_ruled: bool) -> bool {
     let late = world.reservations.iter().filter(|(key, _)| is_late(key));
     let mut times: Vec<_> = late.map(|(_, new)| timed(|| scheduler.serve([&**new].into_iter())).0).collect();
     times.sort();
-    let what = format!("{case}: the slowest of {LATECOMERS} new requests (median {:.1?})", times[LATECOMERS / 2]);
+    let what =
+        format!("{case}: the slowest of {LATECOMERS} new requests (median {:.1?})", times[LATECOMERS / 2]);
     let is_met = is_met & target(&what, times[LATECOMERS - 1], Duration::from_millis(10));
 
     std::fs::write(&file, manifests(fixed, is_ruled, RESERVATIONS)).unwrap();
@@ -135,7 +139,9 @@ async fn reaction() -> bool {
         let spec = format!("nodes: [{node}], image: demo, onEnd: Discard, {window}");
         object(&mut text, "Session", &format!("name: {node}, namespace: public"), &spec);
         lab.apply(&text).succeeds();
-        let is_claim = |record: &NodeAssignment| record.metadata.name.as_ref() == Some(&node) && record.spec.holder.is_some();
+        let is_claim = |record: &NodeAssignment| {
+            record.metadata.name.as_ref() == Some(&node) && record.spec.holder.is_some()
+        };
         while !matches!(records.next().await, Some(Ok(watcher::Event::Apply(record))) if is_claim(&record)) {}
         slowest = slowest.max(Timestamp::now().duration_since(due).try_into().expect("not before it is due"));
     }

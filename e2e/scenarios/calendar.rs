@@ -69,7 +69,10 @@ fn a_booking_follows_its_edits_within_the_quota_and_its_charge_outlives_it() {
     assert!(project.multios("extend work --by 5h").fails().contains("allows 3h"));
     project.multios("extend work --by 90m").succeeds();
     // What a GitOps tool does at its next sync.
-    project.apply("Reservation", "work", &format!("onEnd: Discard, {}", ask(1))).args(["--server-side", "--force-conflicts"]).succeeds();
+    project
+        .apply("Reservation", "work", &format!("onEnd: Discard, {}", ask(1)))
+        .args(["--server-side", "--force-conflicts"])
+        .succeeds();
     assert_restored(&lab, "node2");
     assert_eq!(time(&project.get("session/work")["spec"]["end"]), start + 150.minutes());
     assert_eq!(epoch(&lab, "node1"), first_epoch, "an edit disturbed a node that stayed");
@@ -87,11 +90,16 @@ fn a_booking_follows_its_edits_within_the_quota_and_its_charge_outlives_it() {
 fn an_outside_scheduler_books_nodes_and_a_second_claim_gets_nothing() {
     let lab = Lab::process(2);
     let (project, rival) = (Project::new(&lab, "os-lab"), Project::new(&lab, "net-lab"));
-    project.reserve("outside", "schedulerName: first-idle, image: public/demo, nodes: {count: 1}, duration: 1h30m");
+    project.reserve(
+        "outside",
+        "schedulerName: first-idle, image: public/demo, nodes: {count: 1}, duration: 1h30m",
+    );
     project.wait_for("reservation/outside", "AwaitingScheduler");
     let mut scheduler = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/first-idle-scheduler"));
     let kubectl = lab.kubectl("");
-    scheduler.env("KUBECTL", kubectl.get_program()).envs(kubectl.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    scheduler
+        .env("KUBECTL", kubectl.get_program())
+        .envs(kubectl.get_envs().filter_map(|(name, value)| Some((name, value?))));
     scheduler.succeeds();
     assert_eq!(scheduler.succeeds(), "", "it granted twice");
     let status = project.wait_for("reservation/outside", "Running")["status"].clone();
@@ -99,7 +107,9 @@ fn an_outside_scheduler_books_nodes_and_a_second_claim_gets_nothing() {
 
     rival.upload("stack", &disk("stack")).succeeds();
     let window = format!("start: {}, end: {}", status["start"], status["end"]);
-    rival.apply("Session", "grab", &format!("nodes: [node1], image: stack, onEnd: Discard, {window}")).succeeds();
+    rival
+        .apply("Session", "grab", &format!("nodes: [node1], image: stack, onEnd: Discard, {window}"))
+        .succeeds();
     rival.expect_stall("session/grab", "NodesBusy", "another Session holds it");
     assert_disk(&lab, "node1", &fs::read(lab.image("demo")).unwrap());
     rival.kubectl("delete session/grab").succeeds();

@@ -6,7 +6,9 @@ use super::project::{Project, assert_disk, disk, epoch};
 use crate::harness::{Lab, Run, eventually};
 
 fn patch_cluster(lab: &Lab, spec: Value) {
-    lab.kubectl("patch computecluster/main --type=merge -p").arg(json!({"spec": spec}).to_string()).succeeds();
+    lab.kubectl("patch computecluster/main --type=merge -p")
+        .arg(json!({"spec": spec}).to_string())
+        .succeeds();
 }
 
 #[test]
@@ -17,7 +19,10 @@ fn hooks_surround_a_booking_and_a_new_default_image_reaches_one_node_at_a_time()
     let script = r#"[ "$MULTIOS_EVENT" != beforeLeave ] || [ ! -e "$2" ] || { echo a job still runs >&2; exit 1; }
         echo "$MULTIOS_EVENT $MULTIOS_NODES" >>"$1""#;
     let hook = json!({"command": ["sh", "-c", script, "hook", log, busy]});
-    patch_cluster(&lab, json!({"hooks": {"onGrant": hook, "onCancel": hook, "beforeLeave": hook, "afterReturn": hook}}));
+    patch_cluster(
+        &lab,
+        json!({"hooks": {"onGrant": hook, "onCancel": hook, "beforeLeave": hook, "afterReturn": hook}}),
+    );
     let events = |count: usize| {
         let lines = eventually("the hooks", || {
             let text = fs::read_to_string(&log).unwrap_or_default();
@@ -41,7 +46,10 @@ fn hooks_surround_a_booking_and_a_new_default_image_reaches_one_node_at_a_time()
     let next = disk("next");
     project.upload("next", &next).succeeds();
     patch_cluster(&lab, json!({"defaultImage": "os-lab/next"}));
-    assert_eq!(events(4), ["beforeLeave node1", "afterReturn node1", "beforeLeave node2", "afterReturn node2"]);
+    assert_eq!(
+        events(4),
+        ["beforeLeave node1", "afterReturn node1", "beforeLeave node2", "afterReturn node2"]
+    );
     assert_disk(&lab, "node1", &next);
     assert_disk(&lab, "node2", &next);
 }

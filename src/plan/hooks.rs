@@ -62,7 +62,6 @@ pub fn announcements<'a>(world: &'a World, session: &'a Session) -> impl Iterato
         };
         let key = Key::of(&session.metadata);
         let variables = [
-            
             ("MULTIOS_PROJECT", key.namespace),
             ("MULTIOS_SESSION", key.name),
             ("MULTIOS_NODES", subject.nodes.to_string()),

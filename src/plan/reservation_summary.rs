@@ -55,13 +55,14 @@ pub fn summarize_reservation(
     let is_running = !turns.is_empty() && present.iter().all(|session| holds(session, "Running"));
     // A save that is stuck matters also while a later occurrence waits or runs.
     let stuck = ended.iter().copied().filter(|session| holds(session, "Stalled"));
-    let worst = present.iter().copied().chain(stuck).map(|session| said_by(world, session)).min_by_key(|verdict| {
-        (
-            verdict.health != Health::Stalled,
-            verdict.health != Health::Reconciling,
-            verdict.reason == Reason::Running,
-        )
-    });
+    let worst =
+        present.iter().copied().chain(stuck).map(|session| said_by(world, session)).min_by_key(|verdict| {
+            (
+                verdict.health != Health::Stalled,
+                verdict.health != Health::Reconciling,
+                verdict.reason == Reason::Running,
+            )
+        });
     let verdict = match (answer.refusals.iter().next(), worst) {
         (Some((_, fault)), Some(stuck))
             if stuck.health == Health::Stalled

@@ -81,8 +81,10 @@ impl Scheduler<'_> {
                 return Err(Obstacle::Busy(if until < window.end { Some(until) } else { next }));
             }
         }
-        let allowance =
-            self.accounts.allowance(request.project.as_str(), window, request.least).filter(|_| request.is_charged);
+        let allowance = self
+            .accounts
+            .allowance(request.project.as_str(), window, request.least)
+            .filter(|_| request.is_charged);
         let ceiling = allowance.map_or(usize::MAX, |allowance| allowance.nodes);
         if let Some(allowance) = allowance.filter(|_| ceiling < request.least) {
             return Err(Obstacle::Quota(allowance));
