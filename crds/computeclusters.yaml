@@ -114,6 +114,196 @@ spec:
                 x-kubernetes-validations:
                 - message: give the image as NAMESPACE/NAME
                   rule: self.contains('/')
+              hooks:
+                description: >-
+                  Commands that the operator runs, to keep the default system's own scheduler in
+                  step.
+                properties:
+                  afterReturn:
+                    description: Runs for each node once it is up on the default image again.
+                    nullable: true
+                    properties:
+                      command:
+                        description: >-
+                          The program and its arguments. It runs beside the operator, with no shell, and
+                          reads MULTIOS_* variables.
+                        items:
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      onFailure:
+                        default: Wait
+                        description: Wait holds up what the hook guards, and tries again every 10 s. Ignore goes on.
+                        enum:
+                        - Wait
+                        - Ignore
+                        type: string
+                      timeout:
+                        default: 5m
+                        description: After this long it is killed, and has failed.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length of time, such as 90m, 1h30m or 2d
+                          rule: >-
+                            self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                            *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                    required:
+                    - command
+                    type: object
+                  beforeLeave:
+                    description: Runs for each node before it leaves the default image.
+                    nullable: true
+                    properties:
+                      command:
+                        description: >-
+                          The program and its arguments. It runs beside the operator, with no shell, and
+                          reads MULTIOS_* variables.
+                        items:
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      onFailure:
+                        default: Wait
+                        description: Wait holds up what the hook guards, and tries again every 10 s. Ignore goes on.
+                        enum:
+                        - Wait
+                        - Ignore
+                        type: string
+                      timeout:
+                        default: 5m
+                        description: After this long it is killed, and has failed.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length of time, such as 90m, 1h30m or 2d
+                          rule: >-
+                            self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                            *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                    required:
+                    - command
+                    type: object
+                  onCancel:
+                    description: Runs when a Session is deleted before its end.
+                    nullable: true
+                    properties:
+                      command:
+                        description: >-
+                          The program and its arguments. It runs beside the operator, with no shell, and
+                          reads MULTIOS_* variables.
+                        items:
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      onFailure:
+                        default: Wait
+                        description: Wait holds up what the hook guards, and tries again every 10 s. Ignore goes on.
+                        enum:
+                        - Wait
+                        - Ignore
+                        type: string
+                      timeout:
+                        default: 5m
+                        description: After this long it is killed, and has failed.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length of time, such as 90m, 1h30m or 2d
+                          rule: >-
+                            self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                            *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                    required:
+                    - command
+                    type: object
+                  onGrant:
+                    description: Runs when a Session is granted, and again when its nodes or window change.
+                    nullable: true
+                    properties:
+                      command:
+                        description: >-
+                          The program and its arguments. It runs beside the operator, with no shell, and
+                          reads MULTIOS_* variables.
+                        items:
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      onFailure:
+                        default: Wait
+                        description: Wait holds up what the hook guards, and tries again every 10 s. Ignore goes on.
+                        enum:
+                        - Wait
+                        - Ignore
+                        type: string
+                      timeout:
+                        default: 5m
+                        description: After this long it is killed, and has failed.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length of time, such as 90m, 1h30m or 2d
+                          rule: >-
+                            self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                            *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                    required:
+                    - command
+                    type: object
+                type: object
+              maintenance:
+                description: Times at which nodes are not booked.
+                items:
+                  properties:
+                    end:
+                      description: When it ends.
+                      maxLength: 48
+                      type: string
+                      x-kubernetes-validations:
+                      - message: >-
+                          must be a time with the year first, such as 2027-03-01 20:00 or
+                          2027-03-01T20:00:00Z
+                        rule: >-
+                          self.matches('^(?i) *([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})([
+                          T]+([0-9]{1,2}):([0-9]{2})(:([0-9]{2})([.][0-9]+)?)?
+                          *(Z|UTC|GMT|([-+])([0-9]{2}):?([0-9]{2})?)?)? *$')
+                    name:
+                      description: What it is for. Projects see this.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    nodes:
+                      description: The nodes, such as node[1-4]. The default is all of the cluster's.
+                      maxLength: 262144
+                      nullable: true
+                      pattern: ^[-a-z0-9.,\[\] ]*$
+                      type: string
+                    start:
+                      description: When it starts.
+                      maxLength: 48
+                      type: string
+                      x-kubernetes-validations:
+                      - message: >-
+                          must be a time with the year first, such as 2027-03-01 20:00 or
+                          2027-03-01T20:00:00Z
+                        rule: >-
+                          self.matches('^(?i) *([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})([
+                          T]+([0-9]{1,2}):([0-9]{2})(:([0-9]{2})([.][0-9]+)?)?
+                          *(Z|UTC|GMT|([-+])([0-9]{2}):?([0-9]{2})?)?)? *$')
+                    timeZone:
+                      description: The zone of times without an offset.
+                      maxLength: 64
+                      nullable: true
+                      pattern: ^[-+/_A-Za-z0-9 ]+$
+                      type: string
+                  required:
+                  - end
+                  - name
+                  - start
+                  type: object
+                maxItems: 100
+                type: array
               paused:
                 default: false
                 description: While true, no reset or write starts, not even at the end of a booking.
@@ -122,6 +312,10 @@ spec:
                 default:
                   agentTimeout: 15m
                   changeoverTime: 10m
+                  keepEndedSessions: 720h
+                  maxUnavailable: 1
+                  minDefaultPartitions: 0
+                  minNotice: 0s
                   probeTimeout: 15m
                   shutdownGrace: 1m
                   startsPerSecond: 10
@@ -131,28 +325,78 @@ spec:
                     default: 15m
                     description: How long a node gets from power-on to its agent's check-in.
                     maxLength: 64
-                    pattern: ^ *[0-9].*[A-Za-z] *$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
                   changeoverTime:
                     default: 10m
-                    description: >-
-                      How long a changeover is expected to take. Idle nodes are prepared this long
-                      before a start.
+                    description: How long a changeover is expected to take, until a node has been through one.
                     maxLength: 64
-                    pattern: ^ *[0-9].*[A-Za-z] *$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                  keepEndedSessions:
+                    default: 720h
+                    description: How long after its end a Session is deleted. Its saves and its charge stay.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                  maxUnavailable:
+                    default: 1
+                    description: >-
+                      How many idle nodes may be out of service while a new default image rolls out.
+                      0 holds it back.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  minDefaultPartitions:
+                    default: 0
+                    description: >-
+                      How many whole partitions run the default image at every moment, changeovers
+                      included.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  minNotice:
+                    default: 0s
+                    description: How long after a grant a node may leave the default image, at the earliest.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
                   probeTimeout:
                     default: 15m
                     description: How long a node gets from power-on to answering its image's probe.
                     maxLength: 64
-                    pattern: ^ *[0-9].*[A-Za-z] *$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
                   shutdownGrace:
                     default: 1m
                     description: How long a system gets to shut down before its power is cut.
                     maxLength: 64
-                    pattern: ^ *[0-9].*[A-Za-z] *$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
                   startsPerSecond:
                     default: 10
                     description: How many nodes are powered on per second, at most.
@@ -221,6 +465,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              maintenanceHits:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
+                description: "By maintenance window: the first few Sessions that it hits, as NAMESPACE/NAME."
+                type: object
               nodeCount:
                 default: 0
                 description: How many nodes the cluster has.
@@ -241,6 +492,12 @@ spec:
                   object.
                 format: int64
                 type: integer
+              outdated:
+                description: The idle nodes that still run an earlier default image.
+                maxLength: 262144
+                nullable: true
+                pattern: ^[-a-z0-9.,\[\] ]*$
+                type: string
             type: object
         required:
         - spec

@@ -88,6 +88,12 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              offline:
+                description: Why the node is not to be booked. A booking that runs on it goes on.
+                maxLength: 256
+                minLength: 1
+                nullable: true
+                type: string
               otherDisks:
                 description: >-
                   Whether the other disks are erased between holders or never touched. Needed
@@ -214,6 +220,7 @@ spec:
                 - Default
                 - Booked
                 - Held
+                - Offline
                 - Faulty
                 - Quarantined
                 - null

@@ -103,6 +103,9 @@ spec:
                     - Saving
                     - Ended
                     - Expired
+                    - Released
+                    - Suspended
+                    - RollingOut
                     - Imported
                     - Saved
                     - Importing
@@ -114,6 +117,12 @@ spec:
                     - InvalidSpec
                     - NotEnoughNodes
                     - NodesBusy
+                    - DefaultPartitionsNeeded
+                    - NoticeTooShort
+                    - QuotaExceeded
+                    - SaveStuck
+                    - AwaitingSave
+                    - AwaitingScheduler
                     - SessionMissing
                     - EditRefused
                     - NotAllowed
@@ -133,6 +142,11 @@ spec:
                     - NotAdopted
                     - ClusterNotFound
                     - Paused
+                    - Offline
+                    - Maintenance
+                    - AwaitingHook
+                    - HookFailed
+                    - RolloutHalted
                     - ClockSuspect
                     - HardwareChanged
                     - AddressUnavailable
@@ -146,6 +160,7 @@ spec:
                     - DiskAmbiguous
                     - DiskTooSmall
                     - SectorSizeMismatch
+                    - BootModeMismatch
                     - DiskFailed
                     - TransferFailed
                     - ProbeFailed
@@ -267,6 +282,12 @@ spec:
                     nullable: true
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  series:
+                    description: What the saves of one repeating booking have in common.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   session:
                     description: The Session's name.
                     maxLength: 253
@@ -289,6 +310,14 @@ spec:
                 description: The image that the node runs or is getting.
                 nullable: true
                 properties:
+                  bootMode:
+                    description: The firmware that it needs.
+                    enum:
+                    - UEFI
+                    - legacy
+                    - null
+                    nullable: true
+                    type: string
                   digest:
                     description: The hash of the image's manifest.
                     maxLength: 64
@@ -339,6 +368,14 @@ spec:
                     nullable: true
                     pattern: ^[0-9a-fA-F]{64}$
                     type: string
+                  bootMode:
+                    description: The boot mode that the NodeImage inherits.
+                    enum:
+                    - UEFI
+                    - legacy
+                    - null
+                    nullable: true
+                    type: string
                   clean:
                     description: Whether the system went off by itself, before its power had to be cut.
                     nullable: true
@@ -392,6 +429,12 @@ spec:
                     required:
                     - tcpPort
                     type: object
+                  series:
+                    description: What the saves of one repeating booking have in common.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   session:
                     description: The id of the Session whose disk it is.
                     maxLength: 64
@@ -410,6 +453,55 @@ spec:
                 - ranks
                 - since
                 type: object
+              pace:
+                description: How long the steps of a changeover have taken on this node.
+                properties:
+                  agentBoot:
+                    description: From power-on to the agent's check-in.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                  diskBoot:
+                    description: From power-on to being up.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                  save:
+                    description: Reading and storing the disk.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                  write:
+                    description: Writing an image.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time, such as 90m, 1h30m or 2d
+                      rule: >-
+                        self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                        *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
+                type: object
+              since:
+                description: When the step began, unless a fault has held it up.
+                format: date-time
+                nullable: true
+                type: string
               snapshot:
                 description: The holder's latest snapshot.
                 nullable: true
@@ -419,6 +511,14 @@ spec:
                     maxLength: 64
                     nullable: true
                     pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  bootMode:
+                    description: The boot mode that the NodeImage inherits.
+                    enum:
+                    - UEFI
+                    - legacy
+                    - null
+                    nullable: true
                     type: string
                   clean:
                     description: Whether the system went off by itself, before its power had to be cut.
@@ -473,6 +573,12 @@ spec:
                     required:
                     - tcpPort
                     type: object
+                  series:
+                    description: What the saves of one repeating booking have in common.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
                   session:
                     description: The id of the Session whose disk it is.
                     maxLength: 64
@@ -495,6 +601,7 @@ spec:
                 description: Where the changeover stands. The boot file and the agent's job follow from it.
                 enum:
                 - Adopted
+                - Draining
                 - ShuttingDown
                 - PoweringOff
                 - BootingAgent
@@ -502,6 +609,7 @@ spec:
                 - Writing
                 - Restarting
                 - BootingDisk
+                - Returning
                 - Up
                 - Quarantined
                 type: string
@@ -655,6 +763,9 @@ spec:
                         - Saving
                         - Ended
                         - Expired
+                        - Released
+                        - Suspended
+                        - RollingOut
                         - Imported
                         - Saved
                         - Importing
@@ -666,6 +777,12 @@ spec:
                         - InvalidSpec
                         - NotEnoughNodes
                         - NodesBusy
+                        - DefaultPartitionsNeeded
+                        - NoticeTooShort
+                        - QuotaExceeded
+                        - SaveStuck
+                        - AwaitingSave
+                        - AwaitingScheduler
                         - SessionMissing
                         - EditRefused
                         - NotAllowed
@@ -685,6 +802,11 @@ spec:
                         - NotAdopted
                         - ClusterNotFound
                         - Paused
+                        - Offline
+                        - Maintenance
+                        - AwaitingHook
+                        - HookFailed
+                        - RolloutHalted
                         - ClockSuspect
                         - HardwareChanged
                         - AddressUnavailable
@@ -698,6 +820,7 @@ spec:
                         - DiskAmbiguous
                         - DiskTooSmall
                         - SectorSizeMismatch
+                        - BootModeMismatch
                         - DiskFailed
                         - TransferFailed
                         - ProbeFailed
@@ -760,6 +883,9 @@ spec:
                     - Saving
                     - Ended
                     - Expired
+                    - Released
+                    - Suspended
+                    - RollingOut
                     - Imported
                     - Saved
                     - Importing
@@ -771,6 +897,12 @@ spec:
                     - InvalidSpec
                     - NotEnoughNodes
                     - NodesBusy
+                    - DefaultPartitionsNeeded
+                    - NoticeTooShort
+                    - QuotaExceeded
+                    - SaveStuck
+                    - AwaitingSave
+                    - AwaitingScheduler
                     - SessionMissing
                     - EditRefused
                     - NotAllowed
@@ -790,6 +922,11 @@ spec:
                     - NotAdopted
                     - ClusterNotFound
                     - Paused
+                    - Offline
+                    - Maintenance
+                    - AwaitingHook
+                    - HookFailed
+                    - RolloutHalted
                     - ClockSuspect
                     - HardwareChanged
                     - AddressUnavailable
@@ -803,6 +940,7 @@ spec:
                     - DiskAmbiguous
                     - DiskTooSmall
                     - SectorSizeMismatch
+                    - BootModeMismatch
                     - DiskFailed
                     - TransferFailed
                     - ProbeFailed

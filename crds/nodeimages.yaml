@@ -46,6 +46,14 @@ spec:
           spec:
             description: Where the image comes from, and who may use it.
             properties:
+              bootMode:
+                description: "The firmware that the image needs: UEFI or legacy. Without it, any node will do."
+                enum:
+                - UEFI
+                - legacy
+                - null
+                nullable: true
+                type: string
               readinessProbe:
                 description: >-
                   How to tell that a node is up. Without it, a node is up once it is started from

@@ -139,6 +139,9 @@ spec:
                       - Saving
                       - Ended
                       - Expired
+                      - Released
+                      - Suspended
+                      - RollingOut
                       - Imported
                       - Saved
                       - Importing
@@ -150,6 +153,12 @@ spec:
                       - InvalidSpec
                       - NotEnoughNodes
                       - NodesBusy
+                      - DefaultPartitionsNeeded
+                      - NoticeTooShort
+                      - QuotaExceeded
+                      - SaveStuck
+                      - AwaitingSave
+                      - AwaitingScheduler
                       - SessionMissing
                       - EditRefused
                       - NotAllowed
@@ -169,6 +178,11 @@ spec:
                       - NotAdopted
                       - ClusterNotFound
                       - Paused
+                      - Offline
+                      - Maintenance
+                      - AwaitingHook
+                      - HookFailed
+                      - RolloutHalted
                       - ClockSuspect
                       - HardwareChanged
                       - AddressUnavailable
@@ -182,6 +196,7 @@ spec:
                       - DiskAmbiguous
                       - DiskTooSmall
                       - SectorSizeMismatch
+                      - BootModeMismatch
                       - DiskFailed
                       - TransferFailed
                       - ProbeFailed

@@ -47,15 +47,74 @@ spec:
           spec:
             description: What was granted.
             properties:
+              changeover:
+                description: How long a changeover of these nodes is expected to take.
+                maxLength: 64
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: must be a length of time, such as 90m, 1h30m or 2d
+                  rule: >-
+                    self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
+                    *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
               end:
                 description: The first moment after the window.
                 format: date-time
                 type: string
               expectedReadyAt:
-                description: "When the nodes should be up: the start, or one changeover later."
+                description: "When the nodes should be up: the start, or up to one changeover later."
                 format: date-time
                 nullable: true
                 type: string
+              grant:
+                description: What the built-in scheduler granted this for. Other schedulers leave it out.
+                nullable: true
+                properties:
+                  awaitsSave:
+                    description: Whether the image is still to be replaced by the last save.
+                    type: boolean
+                  bestEffort:
+                    description: Whether it gives way to other bookings.
+                    type: boolean
+                  group:
+                    description: The Reservation's group.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  image:
+                    description: The image that was asked for.
+                    maxLength: 253
+                    pattern: >-
+                      ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  occurrence:
+                    description: The start that the Reservation's schedule gave.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  request:
+                    description: A hash of the request for nodes, which tells an edit.
+                    maxLength: 64
+                    pattern: ^[0-9a-fA-F]{64}$
+                    type: string
+                  revision:
+                    description: >-
+                      Counts the changes of image since the occurrence began. Each makes a new
+                      Session.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  series:
+                    description: What the saves of one repeating group have in common.
+                    maxLength: 253
+                    nullable: true
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - image
+                - request
+                type: object
               image:
                 description: "The NodeImage to run: NAME, or NAMESPACE/NAME for a shared image."
                 maxLength: 253
@@ -86,6 +145,37 @@ spec:
                 - Save
                 - Discard
                 type: string
+              partial:
+                description: The ranks that joined late or left early.
+                items:
+                  properties:
+                    from:
+                      description: When it joined.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    rank:
+                      description: The node's place in the list.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    until:
+                      description: When it left.
+                      format: date-time
+                      nullable: true
+                      type: string
+                  required:
+                  - rank
+                  type: object
+                maxItems: 10000
+                type: array
+              prepareAt:
+                description: >-
+                  When nodes that are free are taken and prepared. The default is one changeover
+                  before the start.
+                format: date-time
+                nullable: true
+                type: string
               saveAs:
                 description: >-
                   The name of that NodeImage. The default is the name of the Session. A clash
@@ -107,10 +197,6 @@ spec:
             x-kubernetes-validations:
             - message: end must be after start
               rule: self.start < self.end
-            - message: only onEnd and saveAs of a Session can be edited
-              rule: >-
-                self.nodes == oldSelf.nodes && self.start == oldSelf.start && self.end ==
-                oldSelf.end && self.image == oldSelf.image
           status:
             default:
               observedGeneration: -1
@@ -192,6 +278,9 @@ spec:
                       - Saving
                       - Ended
                       - Expired
+                      - Released
+                      - Suspended
+                      - RollingOut
                       - Imported
                       - Saved
                       - Importing
@@ -203,6 +292,12 @@ spec:
                       - InvalidSpec
                       - NotEnoughNodes
                       - NodesBusy
+                      - DefaultPartitionsNeeded
+                      - NoticeTooShort
+                      - QuotaExceeded
+                      - SaveStuck
+                      - AwaitingSave
+                      - AwaitingScheduler
                       - SessionMissing
                       - EditRefused
                       - NotAllowed
@@ -222,6 +317,11 @@ spec:
                       - NotAdopted
                       - ClusterNotFound
                       - Paused
+                      - Offline
+                      - Maintenance
+                      - AwaitingHook
+                      - HookFailed
+                      - RolloutHalted
                       - ClockSuspect
                       - HardwareChanged
                       - AddressUnavailable
@@ -235,6 +335,7 @@ spec:
                       - DiskAmbiguous
                       - DiskTooSmall
                       - SectorSizeMismatch
+                      - BootModeMismatch
                       - DiskFailed
                       - TransferFailed
                       - ProbeFailed
