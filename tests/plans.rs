@@ -43,7 +43,7 @@ fn json_lists_the_sessions_and_the_reservations_with_their_status() {
     let items = list["items"].as_array().unwrap();
     let kinds: Vec<_> = items.iter().map(|item| item["kind"].as_str().unwrap()).collect();
     assert_eq!(kinds, ["Session", "Session", "Session", "Reservation", "Reservation"]);
-    assert_eq!(items[3]["status"]["end"], "2027-03-01T10:00:00Z");
+    assert_eq!(items[3]["status"]["end"], "2027-03-01T14:00:00Z");
 }
 
 #[test]

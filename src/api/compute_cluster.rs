@@ -161,6 +161,9 @@ pub struct ComputeClusterStatus {
     /// The idle nodes that still run an earlier default image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outdated: Option<NodeSet>,
+    /// The latest default image that every idle node got, and that passed its probe.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proven_image: Option<ImageRef>,
     /// By maintenance window: the first few Sessions that it hits, as NAMESPACE/NAME.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub maintenance_hits: BTreeMap<String, Vec<String>>,

@@ -51,6 +51,9 @@ pub struct NodeAssignmentSpec {
     pub failures: u8,
     /// What is on the disk: Unknown (as adopted), Used (an earlier system), Dirty (half written), Written.
     pub disk: DiskState,
+    /// Whether the image is written, and has not been started yet.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pristine: bool,
     /// The save that must be durable before the disk is overwritten.
     pub owed: Option<Save>,
     /// The holder's latest snapshot.
@@ -185,6 +188,7 @@ impl NodeAssignmentSpec {
             deadline: None,
             failures: 0,
             disk: DiskState::Unknown,
+            pristine: false,
             owed: None,
             snapshot: None,
             fault: None,
@@ -218,9 +222,7 @@ impl NodeAssignmentSpec {
 
     /// Whether the image has been started from the disk, which may then hold work.
     pub fn has_booted(&self) -> bool {
-        let holder = self.holder.as_ref().map(|holder| holder.id);
-        let has_run = self.snapshot.as_ref().is_some_and(|snapshot| snapshot.session == holder);
-        self.disk == DiskState::Written && (self.step != Step::Restarting || has_run)
+        self.disk == DiskState::Written && !self.pristine
     }
 
     pub fn is_held_by(&self, session: Digest) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use kube::{CustomResource, KubeSchema};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_with::skip_serializing_none;
 
 use jiff::Timestamp;
@@ -31,6 +31,7 @@ use crate::model::{Fault, ImageRef, Moment, Name, NodeName, NodeSet, Period, Sch
     .message("a booking that repeats has a duration, and repeat.until instead of end"))]
 #[x_kube(validation = Rule::new("(has(self.schedulerName) ? self.schedulerName : 'multios') == (has(oldSelf.schedulerName) ? oldSelf.schedulerName : 'multios')")
     .message("schedulerName cannot change"))]
+#[x_kube(validation = Rule::new("has(self.repeat) == has(oldSelf.repeat)").message("repeat cannot be added or removed: make a new Reservation"))]
 #[serde(rename_all = "camelCase")]
 pub struct ReservationSpec {
     /// The NodeImage to run: NAME, or NAMESPACE/NAME for a shared image.
@@ -106,6 +107,8 @@ pub struct NodeRequest {
     pub min_count: Option<u32>,
     /// These very nodes, as names or ranges such as node[1-4]. Ranks follow the list's order.
     #[schemars(length(min = 1, max = 1000))]
+    #[serde(default, deserialize_with = "few_names")]
+    #[schemars(with = "Option<Vec<NodeSet>>")]
     pub names: Option<Vec<NodeSet>>,
     /// Only ComputeNodes with these labels.
     pub selector: Option<LabelSelector>,
@@ -116,7 +119,23 @@ pub struct NodeRequest {
     pub whole_partitions: bool,
 }
 
+/// Stops at the limit, since a short list of ranges can spell millions of names.
+fn few_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<NodeSet>>, D::Error> {
+    let mut left = NodeRequest::MOST_NODES;
+    let mut expand = |pattern: &String| {
+        let set: NodeSet = pattern.parse().map_err(D::Error::custom)?;
+        let too_many =
+            || D::Error::custom(format!("a booking names at most {} nodes", NodeRequest::MOST_NODES));
+        left = left.checked_sub(set.len()).ok_or_else(too_many)?;
+        Ok(set)
+    };
+    Option::<Vec<String>>::deserialize(deserializer)?
+        .map(|patterns| patterns.iter().map(&mut expand).collect())
+        .transpose()
+}
+
 impl NodeRequest {
+    pub const MOST_NODES: usize = 10_000;
     /// The named nodes in rank order, each once.
     pub fn ranked_names(&self) -> impl Iterator<Item = &NodeName> {
         let mut seen = HashSet::new();

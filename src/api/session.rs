@@ -73,6 +73,8 @@ pub struct PartialRank {
 pub struct Grant {
     /// The start that the Reservation's schedule gave.
     pub occurrence: Option<Timestamp>,
+    /// The start that was asked for. A grant that comes late starts after it.
+    pub start: Option<Timestamp>,
     /// The Reservation's group.
     pub group: Option<Name>,
     /// Counts the changes of image since the occurrence began. Each makes a new Session.

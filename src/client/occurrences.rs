@@ -100,6 +100,8 @@ fn pick(
 ) -> anyhow::Result<Occurrence> {
     let Some(repeat) = &reservation.spec.repeat else {
         ensure!(which.is_none(), "the Reservation does not repeat: leave --occurrence out");
+        let has_begun = granted.iter().any(|(_, window)| window.start <= Timestamp::now());
+        ensure!(!(has_begun && matches!(act, Act::Skip)), "it has begun: `multios release` ends it");
         return Ok(Occurrence::Once);
     };
     if let Some(which) = which {

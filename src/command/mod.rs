@@ -64,7 +64,7 @@ pub async fn run(words: &[String], variables: &[(&str, String)], limit: Period) 
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::command::*;
 
     async fn shell(script: &str, value: &str, seconds: u64) -> Result<(), String> {
         let words = ["sh", "-c", script].map(str::to_owned);

@@ -1,6 +1,11 @@
 //! Finds blocks by their hash, among the packs of a base image and those added to it.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +28,28 @@ pub struct Catalog {
     inherited: u32,
     /// In shards, so that growing never holds two copies of it all.
     places: Vec<HashMap<BlockHash, Place>>,
+    /// Holds the parent's places, if other catalogs share them.
+    below: Option<Arc<Catalog>>,
+}
+
+/// The catalogs of the images that open saves rest on. A hundred saves of one image hold it once.
+#[derive(Default)]
+pub struct Bases(Mutex<HashMap<Option<Digest>, Slot>>);
+
+type Slot = Arc<Mutex<Weak<Catalog>>>;
+
+impl Bases {
+    pub(super) fn catalog(&self, store: &Store, image: Option<Digest>) -> Result<Arc<Catalog>, Error> {
+        let slot = {
+            let mut slots = self.0.lock();
+            slots.retain(|_, slot| Arc::strong_count(slot) > 1 || slot.lock().strong_count() > 0);
+            slots.entry(image).or_default().clone()
+        };
+        let mut known = slot.lock();
+        let catalog = known.upgrade().map_or_else(|| Catalog::new(store, image).map(Arc::new), Ok)?;
+        *known = Arc::downgrade(&catalog);
+        Ok(catalog)
+    }
 }
 
 impl Catalog {
@@ -31,11 +58,23 @@ impl Catalog {
 
     pub fn new(store: &Store, parent: Option<Digest>) -> Result<Self, Error> {
         let places = vec![HashMap::new(); 256];
-        let mut catalog = Self { parent, packs: Vec::new(), numbers: HashMap::new(), inherited: 0, places };
+        let mut catalog =
+            Self { parent, packs: Vec::new(), numbers: HashMap::new(), inherited: 0, places, below: None };
         catalog
             .add_sound(store, &parent.map(|image| store.packs_of(image)).transpose()?.unwrap_or_default())?;
         catalog.inherited = catalog.packs.len() as u32;
         Ok(catalog)
+    }
+
+    pub(super) fn over(below: Arc<Self>) -> Self {
+        Self {
+            parent: below.parent,
+            packs: below.packs.clone(),
+            numbers: below.numbers.clone(),
+            inherited: below.inherited,
+            places: vec![HashMap::new(); below.places.len()],
+            below: Some(below),
+        }
     }
 
     /// Reads each pack and leaves out the damaged ones, so that nothing new is built on them.
@@ -51,14 +90,16 @@ impl Catalog {
     }
 
     pub fn find(&self, hash: BlockHash) -> Option<Place> {
-        self.places[usize::from(hash.0[0])].get(&hash).copied()
+        let inherited = self.below.as_ref().and_then(|below| below.find(hash));
+        inherited.or_else(|| self.places[usize::from(hash.0[0])].get(&hash).copied())
     }
 
     /// Past the cap a block is not remembered, and so would be stored again if it came again.
     pub fn remember(&mut self, hash: BlockHash, place: Place) {
-        let shard = &mut self.places[usize::from(hash.0[0])];
-        if shard.len() < Self::SHARD_CAPACITY {
-            shard.entry(hash).or_insert(place);
+        let shard = usize::from(hash.0[0]);
+        let inherited = self.below.as_ref().map_or(0, |below| below.places[shard].len());
+        if inherited + self.places[shard].len() < Self::SHARD_CAPACITY {
+            self.places[shard].entry(hash).or_insert(place);
         }
     }
 

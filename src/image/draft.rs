@@ -5,8 +5,8 @@ use std::{collections::VecDeque, sync::Arc};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{
-    BLOCK, BlockHash, Catalog, Error, Layout, LayoutBuilder, Lease, Manifest, Packed, Pin, Place, RankDisk,
-    SPAN_BLOCKS, Snapshot, Span, Store, Table, decode_frame, decode_index, hash_blocks,
+    BLOCK, Bases, BlockHash, Catalog, Error, Layout, LayoutBuilder, Lease, Manifest, Packed, Pin, Place,
+    RankDisk, SPAN_BLOCKS, Snapshot, Span, Store, Table, decode_frame, decode_index, hash_blocks,
 };
 use crate::model::{Digest, Name, Rank, Size};
 
@@ -33,10 +33,10 @@ pub struct DiskDraft {
 
 impl Draft {
     /// Goes on from what earlier drafts with this `id` have stored.
-    pub fn open(store: &Store, base: Option<Digest>, id: &Name) -> Result<Self, Error> {
+    pub fn open(store: &Store, bases: &Bases, base: Option<Digest>, id: &Name) -> Result<Self, Error> {
         let _base = base.map(|image| store.lease(image)).transpose()?;
         let pin = store.pin(id)?;
-        let mut catalog = Catalog::new(store, base)?;
+        let mut catalog = Catalog::over(bases.catalog(store, base)?);
         catalog.add_sound(store, &pin.packs()?)?;
         Ok(Self { store: store.clone(), pin, catalog: Mutex::new(catalog), _base })
     }
@@ -104,9 +104,10 @@ impl DiskDraft {
     }
 
     /// Makes the disk an image, durably. Zeros at its end are left off, down to the size of the
-    /// image that it was given, so that it fits other machines.
+    /// image that it was given or of its partitions, so that it fits other machines.
     pub fn commit(self, disk_size: Size, table: &Table) -> Result<Packed, Error> {
-        let size = Size(self.builder.end() * BLOCK as u64).min(disk_size).max(self.given.size);
+        let size =
+            Size(table.claimed.max(self.builder.end() * BLOCK as u64)).min(disk_size).max(self.given.size);
         let layout = self.builder.finish(size, table, &self.draft.catalog());
         self.draft.store.packed(self.draft.pin.put_manifest(&Manifest::Disk(layout))?)
     }

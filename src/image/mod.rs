@@ -22,7 +22,7 @@ mod store;
 pub use block::{BLOCK, BlockHash, SPAN, SPAN_BLOCKS, blocks_in, hash_blocks, is_zero, span_hash};
 pub use buffer::Buffer;
 pub use builder::LayoutBuilder;
-pub use catalog::{Catalog, Place};
+pub use catalog::{Bases, Catalog, Place};
 pub use draft::{DiskDraft, Draft};
 pub use error::Error;
 pub use info::{ImageInfo, RankInfo};

@@ -97,6 +97,13 @@ impl Pin {
         let bytes = manifest.encode()?;
         let image = Digest::of(&bytes);
         let _no_collection = self.store.lock(Folder::Packs, File::lock_shared)?;
+        // The journal may have been removed under a save that went on.
+        if let Manifest::Disk(layout) = manifest
+            && let Some(lost) =
+                layout.packs.iter().find(|pack| !self.store.path(Folder::Packs, pack.frame).exists())
+        {
+            return Err(Error::NotFound(format!("pack {}", lost.frame.short())));
+        }
         self.store.sync(Folder::Packs)?;
         // Replacing a sound file would cut off the leases on it.
         if self.store.manifest_bytes(image).ok().as_ref() != Some(&bytes) {

@@ -146,7 +146,12 @@ async fn obtain(context: &Context, image: &NodeImage, name: ImageRef) -> Result<
 /// A retry keeps the last failure in view, so that the status does not flicker.
 fn importing(failure: Option<Fault>) -> Verdict {
     failure.map_or_else(
-        || Verdict::reconciling(Reason::Importing, "reading and verifying the image"),
+        || {
+            Verdict::reconciling(
+                Reason::Importing,
+                "reading and verifying the image, after any earlier import of the project",
+            )
+        },
         Verdict::from,
     )
 }

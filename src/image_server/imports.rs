@@ -58,6 +58,8 @@ impl ImportId {
 pub struct Imports {
     by_id: Mutex<HashMap<ImportId, Import>>,
     turns: Arc<Semaphore>,
+    /// One for each project, so that its slow downloads cannot take every turn.
+    project_turns: Mutex<HashMap<Option<String>, Arc<Semaphore>>>,
     changes: Changes,
 }
 
@@ -65,6 +67,7 @@ impl Imports {
     pub fn new(changes: &Changes) -> Self {
         Self {
             by_id: Mutex::default(),
+            project_turns: Mutex::default(),
             turns: Semaphore::new(IMPORTS_AT_ONCE).into(),
             changes: changes.clone(),
         }
@@ -91,8 +94,14 @@ impl Imports {
         let progress = Arc::new(Mutex::new(Progress::Running(failure)));
         let (outcome, turns, changes) = (progress.clone(), self.turns.clone(), self.changes.clone());
         let can_retry = image.spec.source.url.is_some();
+        let own_turn = self
+            .project_turns
+            .lock()
+            .entry(image.namespace())
+            .or_insert_with(|| Semaphore::new(1).into())
+            .clone();
         let task = tokio::spawn(async move {
-            let _turn = turns.acquire().await;
+            let _turns = (own_turn.acquire().await, turns.acquire().await);
             let ended = match work.await {
                 Ok(packed) => Progress::Packed(packed.into()),
                 Err(fault) => {

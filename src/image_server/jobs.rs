@@ -7,12 +7,13 @@ use futures::{FutureExt, SinkExt, StreamExt};
 use tokio::time::{Instant, sleep_until};
 
 use super::{
+    Context,
     agents::{Agent, Channel},
     check_in::Admittance,
     open_saves, saves, upkeep,
 };
 use crate::{
-    api::{NodeAssignment, Step, Verdict},
+    api::{NodeAssignment, NodeAssignmentStatus, Step, Verdict},
     model::{AgentMessage, Digest, Fault, Order, Reason, Report},
     relay::{Admission, SaveAdmission},
 };
@@ -39,12 +40,16 @@ impl Job {
 pub async fn follow(agent: &Agent<'_>, channel: &mut Channel) -> anyhow::Result<&'static str> {
     let mut heard = agent.context.changes.subscribe();
     let (mut job, mut paused_until) = (None::<Job>, None);
+    let mut held_up_in = None;
     loop {
         let record = match agent.judged() {
             Ok((record, Admittance::Bound)) => record,
             Ok(_) => bail!("its record has lost the check-in"),
             Err(why) => return Ok(why),
         };
+        if held_up_in.take_if(|step| *step != record.spec.step).is_some() {
+            agent.note(&store_is_back(), |status| status.store_fault = None).await;
+        }
         // The owner may give a save up while it runs.
         job.take_if(|job| job.step() != record.spec.step);
         let next =
@@ -78,11 +83,27 @@ pub async fn follow(agent: &Agent<'_>, channel: &mut Channel) -> anyhow::Result<
             Ok(()) => {}
             Err(fault) if fault.reason.is_about_store() => {
                 agent.note(&fault.clone().into(), |status| status.store_fault = Some(fault.clone())).await;
+                held_up_in = Some(record.spec.step);
                 (job, paused_until) = (None, Some(Instant::now() + STORE_RETRY_AFTER));
             }
             Err(fault) => agent.report(Report::Failed(fault)).await,
         }
     }
+}
+
+/// A fault of the store stops a node's deadline, so one that an earlier process noted must not stand.
+pub async fn forget_store_faults(context: &Context) {
+    for record in context.records.objects().values() {
+        let Some(status) = record.agent().filter(|status| status.store_fault.is_some()) else { continue };
+        let status = NodeAssignmentStatus { store_fault: None, ..status.clone() };
+        if let Err(error) = context.writer.report(&context.records, record, status, &store_is_back()).await {
+            tracing::warn!(%error, "cannot clear a fault of the store");
+        }
+    }
+}
+
+fn store_is_back() -> Verdict {
+    Verdict::ready(Reason::CheckedIn, "the store no longer holds the job up")
 }
 
 /// Nothing, while the agent is to wait.

@@ -102,6 +102,7 @@ pub async fn run(client: Client, namespace: &str, settings: Settings) -> anyhow:
     let mut lease = k8s_openapi::api::coordination::v1::Lease::default();
     lease.metadata.name = Some("multios-images".to_owned());
     let _ = kube::Api::namespaced(client.clone(), namespace).create(&Default::default(), &lease).await;
+    jobs::forget_store_faults(&context).await;
     tracing::info!(store = %settings.store.display(), "the image server is up");
     tokio::try_join!(
         Pass::repeat(&context.changes, async |pass| images::reconcile(&context, pass).await),

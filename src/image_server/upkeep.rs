@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -56,7 +57,7 @@ fn in_use(context: &Context) -> Vec<Digest> {
 pub struct Checks {
     outcomes: Mutex<HashMap<Digest, Result<(), Fault>>>,
     /// When each image's latest good check began. It is held for the length of a check.
-    passed: tokio::sync::Mutex<HashMap<Digest, Instant>>,
+    passed: Mutex<HashMap<Digest, Arc<tokio::sync::Mutex<Option<Instant>>>>>,
 }
 
 impl Checks {
@@ -72,13 +73,17 @@ impl Checks {
 
 /// Reads the whole image. Damage then shows in the status of its NodeImages, and no node is reset for them.
 pub async fn verify(context: &Context, image: Digest) -> Result<(), Fault> {
+    /// Each check holds two packs in memory.
+    static TURNS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(4);
     let asked = Instant::now();
-    let mut passed = context.checks.passed.lock().await;
+    let passed = context.checks.passed.lock().entry(image).or_default().clone();
+    let mut passed = passed.lock().await;
     // All who queued before a check began share it, such as the saves of a hundred adopted nodes.
-    if passed.get(&image).is_some_and(|&began| began >= asked) {
+    if passed.is_some_and(|began| began >= asked) {
         return Ok(());
     }
-    passed.remove(&image);
+    let _turn = TURNS.acquire().await;
+    *passed = None;
     let began = Instant::now();
     let outcome = with_store(&context.store, move |store| Ok(store.verify(image).map(drop)?)).await;
     match outcome.clone() {
@@ -88,7 +93,7 @@ pub async fn verify(context: &Context, image: Digest) -> Result<(), Fault> {
         }
         Ok(()) => {
             context.checks.outcomes.lock().insert(image, Ok(()));
-            passed.insert(image, began);
+            *passed = Some(began);
         }
     }
     context.changes.ring();

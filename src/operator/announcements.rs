@@ -21,7 +21,7 @@ impl Announcer {
             for News { cluster, call, told } in plan::announcements(&world, session) {
                 let subject = (key.clone(), cluster.clone());
                 match call.as_ref().map_or(Outcome::Done, |call| self.0.outcome(&subject, call)) {
-                    Outcome::Done => {
+                    Outcome::Done | Outcome::OffInTime => {
                         let known = known.get_or_insert_with(|| session.announced());
                         known.remove(&cluster);
                         known.extend(told.map(|told| (cluster, told)));

@@ -102,7 +102,8 @@ impl Runner {
                 let probe = if let Errand::StartFromDisk { probe } = errand { probe } else { None };
                 let is_switched = self.switch_power(&mut bmc, errand).await;
                 if is_switched && probe.is_none() {
-                    self.publish(Outcome::Done);
+                    let is_in_time = matches!(errand, Errand::PowerOff { cut_at: Some(cut_at) } if Timestamp::now() < cut_at);
+                    self.publish(if is_in_time { Outcome::OffInTime } else { Outcome::Done });
                 }
                 // A login that is left behind expires by itself.
                 let _ = bmc.log_out().await;

@@ -68,7 +68,7 @@ impl Changeover<'_> {
 
     /// The claim. A save that is still owed to an earlier holder stays in the record.
     fn retarget(self, target: Target) -> Record {
-        let mut owed = owed_on_leaving(&self.record).or(self.record.owed.clone());
+        let mut owed = owed_on_leaving(&self.record, self.world.now).or(self.record.owed.clone());
         if let Some(adopted) = owed.as_mut().filter(|owed| owed.session.is_none() && owed.is_due()) {
             adopted.base = self.world.default_image(self.node.cluster).ok().map(|image| image.stored.digest);
         }
@@ -100,13 +100,13 @@ impl Changeover<'_> {
         match outcome {
             Outcome::Pending => {}
             Outcome::Failing(fault) => self.record.fault = Some(fault.clone()),
-            Outcome::Probing | Outcome::Done => {
+            Outcome::Probing | Outcome::Done | Outcome::OffInTime => {
                 drop(self.record.fault.take_if(|fault| fault.reason.is_about_bmc()))
             }
         }
-        let is_done = *outcome == Outcome::Done;
+        let is_done = matches!(outcome, Outcome::Done | Outcome::OffInTime);
         match self.record.step {
-            Step::ShuttingDown | Step::PoweringOff | Step::Restarting if is_done => self.start(),
+            Step::ShuttingDown | Step::PoweringOff | Step::Restarting if is_done => self.start(outcome),
             Step::BootingAgent | Step::Saving | Step::Writing => self.follow_agent(),
             Step::BootingDisk | Step::Returning if is_done => self.come_up(),
             Step::Returning if self.node.cluster.spec.hooks.after_return.is_none() => self.come_up(),
@@ -126,14 +126,14 @@ impl Changeover<'_> {
     }
 
     /// The power is confirmed off. With nothing to save and nothing to run, it stays so.
-    fn start(mut self) -> Record {
-        let is_clean = self.record.deadline.is_some() && !self.is_overdue();
+    fn start(mut self, outcome: &Outcome) -> Record {
+        let is_clean = *outcome == Outcome::OffInTime || self.record.deadline.is_some() && !self.is_overdue();
         for save in self.record.due_saves_mut() {
             save.clean.get_or_insert(is_clean);
         }
         let must_save = self.record.due_saves().next().is_some();
         match (must_save, self.record.disk, &self.record.image) {
-            (false, DiskState::Written, _) => self.enter(Step::BootingDisk),
+            (false, DiskState::Written, _) => Record { pristine: false, ..self.enter(Step::BootingDisk) },
             (false, _, None) => self.record,
             _ => self.enter(Step::BootingAgent),
         }
@@ -145,7 +145,7 @@ impl Changeover<'_> {
         match (self.record.step, &agent.report, &agent.inventory) {
             (_, Some(Report::Failed(fault)), _) => return self.retry(fault.clone()),
             (Step::Writing, Some(Report::Written(_)), _) => {
-                self.record.disk = DiskState::Written;
+                (self.record.disk, self.record.pristine) = (DiskState::Written, true);
                 return self.next_job();
             }
             (Step::BootingAgent, _, Some(found)) => {

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use super::{Claims, World, maintenance, rollout::Rollout};
 use crate::{
-    api::{ComputeCluster, ComputeClusterStatus, HALTED_ANNOTATION, Key, Verdict},
+    api::{ComputeCluster, ComputeClusterStatus, HALTED_ANNOTATION, Key, Step, Verdict},
     model::{Digest, NodeName, Reason},
 };
 
@@ -26,7 +26,17 @@ pub fn summarize_cluster(
         }
     }
     let rollout = claims.rollouts.get(&name);
+    let default = world.default_image(cluster).ok().map(|image| image.stored.digest);
+    let mut records = members().filter_map(|node| Some(&world.records.get(&Key::of(&node.metadata))?.spec));
+    let is_proven = rollout.is_none()
+        && records.any(|record| {
+            record.holder.is_none()
+                && record.step == Step::Up
+                && record.image.as_ref().is_some_and(|image| Some(image.stored.digest) == default)
+        });
+    let earlier = || cluster.status.as_ref()?.proven_image.clone();
     let status = ComputeClusterStatus {
+        proven_image: is_proven.then(|| cluster.spec.default_image.clone()).or_else(earlier),
         standing: Default::default(),
         node_count: members().count(),
         nodes: by_state.into_iter().map(|(state, nodes)| (state, nodes.into_iter().collect())).collect(),

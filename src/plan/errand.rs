@@ -32,6 +32,8 @@ pub enum Outcome {
     Failing(Fault),
     /// The power is on, and the probe is not answered yet.
     Probing,
+    /// The power went off before it had to be cut.
+    OffInTime,
     Done,
 }
 

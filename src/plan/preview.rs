@@ -55,6 +55,8 @@ impl World {
         });
         self.records = Arc::new(records.collect());
         for session in Arc::make_mut(&mut self.sessions).values_mut().map(Arc::make_mut) {
+            // The images get made-up digests below.
+            session.spec.image_digest = None;
             session.metadata.finalizers = Some(vec![FINALIZER.to_owned()]);
         }
 

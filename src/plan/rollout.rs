@@ -24,7 +24,7 @@ pub struct Rollout<'a> {
     /// The new image, while it is not to spread.
     pub halted: Option<Digest>,
     /// What nodes that come back from a booking get meanwhile.
-    last_good: Option<&'a Deployment>,
+    last_good: Option<Deployment>,
     due: HashSet<&'a NodeName>,
 }
 
@@ -49,15 +49,17 @@ impl<'a> Rollouts<'a> {
     pub fn image_for(&self, world: &World, name: &NodeName, node: &Node) -> Result<Deployment, Fault> {
         let (record, rollout) = (&node.record.spec, self.get(node.machine.spec.cluster.as_str()));
         let is_installed = record.holder.is_none() && record.disk == DiskState::Written;
-        let image = match (&record.image, rollout.and_then(|rollout| rollout.halted.and(rollout.last_good))) {
-            (Some(installed), _)
-                if is_installed && !rollout.is_some_and(|rollout| rollout.due.contains(name)) =>
+        let image =
+            match (&record.image, rollout.and_then(|rollout| rollout.halted.and(rollout.last_good.as_ref())))
             {
-                return Ok(installed.clone());
-            }
-            (_, Some(last_good)) => last_good.clone(),
-            _ => world.default_image(node.cluster)?,
-        };
+                (Some(installed), _)
+                    if is_installed && !rollout.is_some_and(|rollout| rollout.due.contains(name)) =>
+                {
+                    return Ok(installed.clone());
+                }
+                (_, Some(last_good)) => last_good.clone(),
+                _ => world.default_image(node.cluster)?,
+            };
         check_suits(&image, node).map(|()| image)
     }
 }
@@ -91,18 +93,25 @@ fn rollout<'a>(
     };
     let mut rollout =
         Rollout { outdated: names(&is_outdated), failed: names(&has_failed), ..Default::default() };
-    if rollout.outdated.is_empty() {
-        return None;
-    }
     let is_up = |node: &Node| node.record.spec.step == Step::Up;
+    let earlier = hall.cluster.status.as_ref().and_then(|status| status.proven_image.as_ref());
+    let earlier = earlier
+        .and_then(|name| world.shared_image(name).ok())
+        .filter(|old| old.stored.digest != new.stored.digest);
     let is_marked = hall.cluster.annotations().get(HALTED_ANNOTATION) == Some(&new.stored.digest.to_string());
-    if is_marked || !rollout.failed.is_empty() {
-        rollout.halted = Some(new.stored.digest);
-        rollout.last_good = idle
+    if (is_marked || !rollout.failed.is_empty()) && (earlier.is_some() || !rollout.outdated.is_empty()) {
+        let running = idle
             .iter()
             .filter(|(_, node)| is_outdated(node) && is_up(node))
             .find_map(|(_, node)| installed(node));
-        return Some(rollout);
+        return Some(Rollout {
+            halted: Some(new.stored.digest),
+            last_good: running.cloned().or(earlier),
+            ..rollout
+        });
+    }
+    if rollout.outdated.is_empty() {
+        return None;
     }
     let most = hall.cluster.spec.policy.max_unavailable as usize;
     let mut budget = most.saturating_sub(idle.iter().filter(|(_, node)| !is_up(node)).count());

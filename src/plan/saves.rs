@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
+
 use super::World;
 use crate::{
-    api::{Holder, Key, NodeAssignmentSpec as Record, Occasion, Save, Session},
+    api::{Holder, NodeAssignmentSpec as Record, Occasion, Save, Session},
     model::{Digest, ImageRef, Name},
 };
 
@@ -12,8 +14,9 @@ use crate::{
 pub struct Wishes<'a> {
     /// By Session id.
     sessions: HashMap<Digest, &'a Session>,
-    /// By Session id: the snapshot that has started and not finished.
-    snapshots: HashMap<Digest, (Digest, ImageRef)>,
+    /// By project and Session id: the snapshot that has started and not finished. The id comes from an
+    /// annotation, which its project can forge.
+    snapshots: HashMap<(Name, Digest), (Digest, ImageRef)>,
 }
 
 impl<'a> Wishes<'a> {
@@ -21,13 +24,7 @@ impl<'a> Wishes<'a> {
         let snapshots = world.images.values().filter_map(|image| {
             let mark = image.snapshot_under_way()?;
             let name = image.full_name()?;
-            // The mark is an annotation, which its project can forge.
-            let session = world
-                .sessions
-                .get(&Key::new(name.namespace.as_ref()?, &image.spec.source.snapshot.as_ref()?.session));
-            session
-                .is_none_or(|session| session.id() == mark.session)
-                .then(|| (mark.session, (mark.id(&name), name)))
+            Some(((name.namespace.clone()?, mark.session), (mark.id(&name), name)))
         });
         Self {
             snapshots: snapshots.collect(),
@@ -48,7 +45,8 @@ impl<'a> Wishes<'a> {
             owed.is_due() && session.is_some_and(|session| session.save_as().is_none())
         });
         record.snapshot.take_if(|taken| {
-            let asked = taken.session.and_then(|id| self.snapshots.get(&id));
+            let asked =
+                taken.name.namespace.clone().zip(taken.session).and_then(|key| self.snapshots.get(&key));
             taken.is_due() && asked.is_none_or(|(id, _)| *id != taken.id)
         });
         record
@@ -57,18 +55,20 @@ impl<'a> Wishes<'a> {
     /// The snapshot that the node's holder waits for, if the node has not started on it.
     pub fn new_snapshot(&self, record: &Record) -> Option<Save> {
         let holder = record.holder.as_ref()?;
-        let (id, name) = self.snapshots.get(&holder.id)?;
+        let (id, name) = self.snapshots.get(&(holder.project.clone(), holder.id))?;
         let is_new = record.snapshot.as_ref().is_none_or(|taken| taken.id != *id);
-        let is_own = name.namespace.as_ref() == Some(&holder.project);
-        let save = save_of(record, holder, &name.name).filter(|_| is_new && is_own)?;
+
+        let save = save_of(record, holder, &name.name).filter(|_| is_new)?;
         Some(Save { id: *id, occasion: Occasion::Snapshot, ..save })
     }
 }
 
 /// The save that falls due when the node's holder leaves.
-pub fn owed_on_leaving(record: &Record) -> Option<Save> {
+pub fn owed_on_leaving(record: &Record, now: Timestamp) -> Option<Save> {
     let holder = record.holder.as_ref()?;
-    save_of(record, holder, holder.save_as.as_ref()?)
+    let save = save_of(record, holder, holder.save_as.as_ref()?)?;
+    // An occurrence that is called off before its start must not push real work out of `keep`.
+    Some(Save { series: save.series.filter(|_| holder.start <= now), ..save })
 }
 
 /// Nothing, unless the holder's system has run: a half-written disk is never saved.

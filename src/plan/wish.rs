@@ -74,8 +74,13 @@ fn invalid(why: impl std::fmt::Display) -> Fault {
 }
 
 impl<'a> Wish<'a> {
-    /// `begun` are the occurrences that go on even if the schedule no longer has them.
-    pub fn of(reservation: &'a Reservation, now: Timestamp, begun: &[Occurrence]) -> Result<Self, Fault> {
+    /// `begun` are the occurrences that go on even if the schedule no longer has them. `ran` also has those that are over.
+    pub fn of(
+        reservation: &'a Reservation,
+        now: Timestamp,
+        begun: &[Occurrence],
+        ran: &[Occurrence],
+    ) -> Result<Self, Fault> {
         let spec = &reservation.spec;
         let utc = Zone::UTC;
         let zone = spec.time_zone.as_ref().or(spec.repeat.as_ref().map(|_| &utc));
@@ -95,8 +100,16 @@ impl<'a> Wish<'a> {
         match (&spec.repeat, length, zone) {
             (None, ..) => drop(timings.insert(Occurrence::Once, once)),
             (Some(repeat), Length::For(duration), Some(zone)) => {
-                let starts;
+                let mut starts;
                 (starts, next_turn_at) = starts_of(repeat, zone, start, duration, now)?;
+                // What began under an earlier schedule stands in for the occurrences that overlap it.
+                let recent = ran
+                    .iter()
+                    .filter_map(|ran| ran.start())
+                    .filter(|&old| duration.after(old) > duration.before(now));
+                for old in recent.filter(|&old| !is_on_schedule(spec, old)) {
+                    starts.retain(|&start| !length.from(start).overlaps(length.from(old)));
+                }
                 let starts = starts.into_iter().chain(begun.iter().filter_map(|begun| begun.start()));
                 let mut starts: Vec<_> = starts.collect();
                 starts.sort();
@@ -154,6 +167,13 @@ impl<'a> Wish<'a> {
         let key = Key::of(&reservation.metadata);
         parts_of(&reservation.spec).iter().flatten().filter_map(|part| series(&key, part)).collect()
     }
+}
+
+/// Whether the cron fields give `start`, whatever `until`, `except` and `suspend` say.
+pub fn is_on_schedule(spec: &ReservationSpec, start: Timestamp) -> bool {
+    let (moment, zone) =
+        (Length::For(Period::from_secs(1)).from(start), spec.time_zone.clone().unwrap_or(Zone::UTC));
+    spec.repeat.as_ref().is_some_and(|repeat| repeat.schedule.starts(&zone, moment).next().is_some())
 }
 
 fn series(reservation: &Key, part: &Part) -> Option<Name> {

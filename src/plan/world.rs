@@ -64,7 +64,11 @@ impl World {
     }
 
     pub fn default_image(&self, cluster: &ComputeCluster) -> Result<Deployment, Fault> {
-        let name = &cluster.spec.default_image;
+        self.shared_image(&cluster.spec.default_image)
+    }
+
+    /// An image that a cluster names, in whichever project it is.
+    pub fn shared_image(&self, name: &ImageRef) -> Result<Deployment, Fault> {
         let unplaced = || Fault::new(Reason::InvalidSpec, "give defaultImage as NAMESPACE/NAME");
         self.image(name, name.namespace.as_ref().ok_or_else(unplaced)?)
     }

@@ -1,10 +1,10 @@
 //! The server's port, which any number of trees share.
 
-use std::{io, net::SocketAddr};
+use std::{io, net::SocketAddr, sync::Arc};
 
-use super::{Save, Tree, blocking, cargo::Cargo, gate::Gate};
+use super::{Save, Tree, blocking, cargo::Cargo, gate::Gate, save::Turns};
 use crate::{
-    image::{Draft, Store},
+    image::{Bases, Draft, Store},
     model::{Digest, Fault, Name},
 };
 
@@ -12,11 +12,13 @@ use crate::{
 #[derive(Clone)]
 pub struct Hub {
     gate: Gate,
+    bases: Arc<Bases>,
+    turns: Turns,
 }
 
 impl Hub {
     pub async fn bind(address: SocketAddr) -> io::Result<Self> {
-        Ok(Self { gate: Gate::bind(address)? })
+        Ok(Self { gate: Gate::bind(address)?, bases: Arc::default(), turns: Turns::new() })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -32,7 +34,8 @@ impl Hub {
     /// Takes in the disks of nodes that were given `base`. A save goes on from what earlier ones
     /// with the same `id` have stored, until `Store::unpin`.
     pub async fn open_save(&self, store: &Store, base: Option<Digest>, id: &Name) -> Result<Save, Fault> {
-        let (store, id) = (store.clone(), id.clone());
-        Ok(Save::new(self.gate.clone(), blocking(move || Draft::open(&store, base, &id)).await?))
+        let (store, bases, id) = (store.clone(), self.bases.clone(), id.clone());
+        let draft = blocking(move || Draft::open(&store, &bases, base, &id)).await?;
+        Ok(Save::new(self.gate.clone(), self.turns.clone(), draft))
     }
 }

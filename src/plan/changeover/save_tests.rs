@@ -219,3 +219,33 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn giving_a_snapshot_up_does_not_give_up_the_save_at_the_end() {
+    let mut room = running();
+    room.ask_for_snapshot("os-lab", "a");
+    room.run_until("node1", Saving);
+    room.edit_image("os-lab", "snap").metadata.annotations = None;
+    assert_eq!(room.decide("node1", Outcome::Pending), Restarting);
+    room.delete_session("a");
+    assert!(room.trace("node1").contains(&Saving));
+    assert_eq!(owed_name(&room).as_deref(), Some("os-lab/a"));
+}
+
+#[test]
+fn a_forged_mark_does_not_block_another_projects_snapshot() {
+    let mut room = running();
+    room.ask_for_snapshot("os-lab", "a");
+    room.ask_for_snapshot("zz", "a");
+    assert!(room.trace("node1").contains(&Saving));
+}
+
+#[test]
+fn a_shutdown_in_time_is_clean_however_late_it_is_noticed() {
+    let mut room = running();
+    room.delete_session("a");
+    room.decide("node1", Outcome::Pending);
+    room.advance(600);
+    room.decide("node1", Outcome::OffInTime);
+    assert_eq!(room.record("node1").owed.as_ref().unwrap().clean, Some(true));
+}

@@ -86,3 +86,20 @@ fn it_leaves_the_last_default_partition_alone() {
     room.settle();
     assert_eq!(NODES.map(|node| room.image_of(node).unwrap()), ["default", "default", "mine", "next"]);
 }
+
+#[test]
+fn it_also_stops_when_the_only_idle_node_fails() {
+    let mut room = Room::settled(2);
+    let main = Key::global("main");
+    let status =
+        room.with_claims(|_, claims| summarize_cluster(&room.world, claims, &room.world.clusters[&main]).0);
+    edit(&mut room.world.clusters, &main).status = Some(status);
+    room.reserve("a", "nodes: {names: [node2]}, duration: 10m").unwrap();
+    room.settle();
+    set_default(&mut room, "broken");
+    room.run_until("node1", Step::BootingDisk);
+    room.advance(900);
+    room.decide("node1", Outcome::Probing);
+    room.trace("node2");
+    assert_eq!((verdict(&room).reason, room.image_of("node2")), (Reason::RolloutHalted, Some("default")));
+}

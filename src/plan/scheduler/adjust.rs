@@ -16,7 +16,10 @@ impl Scheduler<'_> {
     /// Changes an occurrence that is under way. Ranks stay where they are.
     pub(super) fn adjust(&mut self, case: &Case, new: &mut Vec<Session>) -> Result<(), Fault> {
         let start = self.start_of(case);
-        if case.turn.timing.start.is_some_and(|asked| asked > start) {
+        let was_asked = |asked| {
+            case.live.iter().flat_map(|session| &session.spec.grant).any(|grant| grant.start == Some(asked))
+        };
+        if case.turn.timing.start.is_some_and(|asked| asked > start || asked < start && !was_asked(asked)) {
             return Err(Fault::new(Reason::InvalidSpec, "it has begun, so its start cannot move"));
         }
         if case.live.iter().any(|session| session.spec.is_best_effort() != case.wish.spec.best_effort) {
@@ -116,7 +119,16 @@ impl Scheduler<'_> {
             let image = self.image(case, part)?;
             numbers.iter().try_for_each(|&number| demand::check(&self.floor.slots[number], &image))?;
             let revision = group_of(old).map_or(0, |(_, revision)| revision) + 1;
-            let next = self.new_session(case, part, rest, &numbers, revision)?;
+            let mut next = self.new_session(case, part, rest, &numbers, revision)?;
+            // A node that has not joined yet may still be someone else's.
+            let seats = kept
+                .iter()
+                .filter(|(_, number)| number.is_some())
+                .filter_map(|&(rank, _)| old.spec.seat(rank));
+            for (rank, seat) in (0..).map(Rank).zip(seats).filter(|(_, seat)| seat.window.start > rest.start)
+            {
+                next.spec.partial_mut(rank).from = Some(seat.window.start);
+            }
             self.check_name_is_free(&next)?;
             return Ok(next);
         }

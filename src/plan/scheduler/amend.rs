@@ -16,6 +16,10 @@ pub(super) fn group_of(session: &Session) -> Option<(&Option<Name>, u32)> {
     session.spec.grant.as_ref().map(|grant| (&grant.group, grant.revision))
 }
 
+pub(super) fn edit_refused(fault: Fault) -> Fault {
+    Fault::new(Reason::EditRefused, format!("the grant stands as it was: {fault}"))
+}
+
 impl<'c> Case<'c> {
     pub(super) fn session_of(&self, part: &Part) -> Option<&'c Session> {
         let own = self
@@ -24,6 +28,16 @@ impl<'c> Case<'c> {
             .copied()
             .filter(|session| group_of(session).is_some_and(|(group, _)| group.as_ref() == part.group));
         own.max_by_key(|session| group_of(session))
+    }
+
+    /// Each Session that a change of image has replaced, with its successor.
+    pub(super) fn superseded(&self) -> impl Iterator<Item = (&'c Session, &'c Session)> {
+        let group = |session| group_of(session).map(|(group, _)| group);
+        self.wish.parts.iter().filter_map(|part| self.session_of(part)).flat_map(move |next| {
+            let earlier =
+                self.live.iter().filter(move |old| group(old) == group(next) && !std::ptr::eq(**old, next));
+            earlier.map(move |&old| (old, next))
+        })
     }
 
     /// When the occurrence should end, now that it has `start`.
@@ -40,14 +54,8 @@ impl<'c> Case<'c> {
 
 impl Scheduler<'_> {
     pub(super) fn amend(&mut self, case: &Case) -> Result<(), Fault> {
-        let sessions: Vec<_> = case.wish.parts.iter().filter_map(|part| case.session_of(part)).collect();
-        for &session in &case.live {
-            let successor = sessions
-                .iter()
-                .find(|next| group_of(next).map(|next| next.0) == group_of(session).map(|own| own.0));
-            if let Some(next) = successor.filter(|next| !std::ptr::eq(**next, session)) {
-                self.end(session, next.spec.start.min(self.now));
-            }
+        for (old, next) in case.superseded() {
+            self.end(old, next.spec.start.min(self.now));
         }
         let is_under_way = case.live.iter().any(|session| self.is_under_way(session));
         let outcome = if !self.is_edited(case, is_under_way) {
@@ -66,8 +74,7 @@ impl Scheduler<'_> {
             }
         }
         let resumed = self.resume(case);
-        let refused = |fault| Fault::new(Reason::EditRefused, format!("the grant stands as it was: {fault}"));
-        outcome.map_err(refused).and(resumed)
+        outcome.map_err(edit_refused).and(resumed)
     }
 
     /// The start of the occurrence's first Session, which a change of image does not move.
@@ -110,23 +117,33 @@ impl Scheduler<'_> {
         decide: impl FnOnce(&mut Self, &Case, &mut Vec<Session>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         // Best-effort Sessions join the calendar only after all firm requests are served.
-        let is_booked = |session: &&&Session| !session.spec.is_best_effort() || case.wish.spec.best_effort;
-        let old: Vec<_> =
-            case.live.iter().filter(is_booked).map(|session| self.current(session).clone()).collect();
+        let is_booked = |session: &&Session| !session.spec.is_best_effort() || case.wish.spec.best_effort;
+        let old: Vec<_> = case.live.iter().copied().filter(is_booked).collect();
+        self.replace(&old, |scheduler, new| decide(scheduler, case, new))?;
+        self.dropped(case).into_iter().for_each(|session| self.end(session, self.now));
+        Ok(())
+    }
+
+    /// Runs `decide` on a calendar without `stored`, and carries out what it has booked unless it fails.
+    pub(super) fn replace(
+        &mut self,
+        stored: &[&Session],
+        decide: impl FnOnce(&mut Self, &mut Vec<Session>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let old: Vec<_> = stored.iter().map(|session| self.current(session).clone()).collect();
         old.iter().for_each(|session| self.lift(session));
         let mut new = Vec::new();
-        let outcome = decide(self, case, &mut new);
+        let outcome = decide(self, &mut new);
         if outcome.is_err() {
             new.iter().for_each(|session| self.lift(session));
             old.iter().for_each(|session| self.book(session));
             return outcome;
         }
         // What the edit frees stays taken until it is carried out.
-        for session in case.live.iter().filter(|session| !session.spec.is_best_effort()) {
+        for session in stored.iter().filter(|session| !session.spec.is_best_effort()) {
             self.calendar.book(self.world, session);
         }
         new.into_iter().for_each(|session| self.edit(session));
-        self.dropped(case).into_iter().for_each(|session| self.end(session, self.now));
         Ok(())
     }
 

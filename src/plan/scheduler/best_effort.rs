@@ -1,6 +1,6 @@
 //! Bookings that use idle nodes, and end in time for whoever is granted them next.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
@@ -21,13 +21,15 @@ const WORTHWHILE: u64 = 3;
 impl Scheduler<'_> {
     /// Gives each best-effort Session, earliest first, the longest window that the firm ones leave.
     pub(super) fn take_in_best_effort(&mut self, cases: &[&Case]) {
-        let mut asked_ends = HashMap::new();
+        let (mut asked_ends, mut superseded) = (HashMap::new(), HashSet::new());
         for case in cases {
+            superseded.extend(case.superseded().map(|(old, _)| Key::of(&old.metadata)));
             let end = case.end_from(self.start_of(case));
             asked_ends.extend(case.live.iter().map(|session| (Key::of(&session.metadata), end)));
         }
         let mut sessions: Vec<_> =
             self.world.live_sessions().filter(|session| session.spec.is_best_effort()).collect();
+        sessions.retain(|session| !superseded.contains(&Key::of(&session.metadata)));
         sessions.sort_by_key(|session| session.spec.start);
         // Each first keeps what it can of its window, so that none grows into another.
         let mut kept = Vec::new();

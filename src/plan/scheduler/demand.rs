@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-const MOST_NODES: usize = 10_000;
+const MOST_NODES: usize = NodeRequest::MOST_NODES;
 
 #[derive(Clone)]
 pub struct Demand {
@@ -78,7 +78,7 @@ impl Pools {
         request: &NodeRequest,
         image: &Deployment,
     ) -> Result<Demand, Fault> {
-        let names: Vec<_> = request.ranked_names().take(MOST_NODES + 1).collect();
+        let names: Vec<_> = request.ranked_names().collect();
         let ranked: Vec<_> = names.iter().filter_map(|name| floor.number(name)).collect();
         let pool = if request.names.is_some() {
             pool(floor, request, image, floor.set(ranked.iter().copied()))?
@@ -155,7 +155,7 @@ pub fn check_possible(
     if usable >= demand.least {
         return Ok(());
     }
-    let unknown = request.ranked_names().take(MOST_NODES).filter(|name| floor.number(name).is_none());
+    let unknown = request.ranked_names().filter(|name| floor.number(name).is_none());
     let unknown =
         unknown.map(|name| (name, Fault::new(Reason::NotEnoughNodes, "there is no such ComputeNode")));
     let slots = demand.pool.asked.ones().map(|number| &floor.slots[number]);

@@ -39,13 +39,17 @@ impl Scheduler<'_> {
                 format!("its window ended at {} without a grant", window.end),
             ));
         }
+        self.book_new(case)?.into_iter().for_each(|session| self.edit(session));
+        Ok(())
+    }
+
+    /// Finds the occurrence a place, and books it.
+    pub(super) fn book_new(&mut self, case: &Case) -> Result<Vec<Session>, Fault> {
         let demands = self.demands(case)?;
         let fit = self.fit(case, &demands)?;
-        for session in self.sessions_for(case, fit)? {
-            self.book(&session);
-            self.edit(session);
-        }
-        Ok(())
+        let sessions = self.sessions_for(case, fit)?;
+        sessions.iter().for_each(|session| self.book(session));
+        Ok(sessions)
     }
 
     pub(super) fn check_not_barred(&self, case: &Case) -> Result<(), Fault> {
@@ -149,6 +153,7 @@ impl Scheduler<'_> {
         let resumes = wish.spec.repeat.as_ref().is_some_and(|repeat| repeat.resume);
         let grant = Grant {
             occurrence: occurrence.start(),
+            start: case.turn.timing.start,
             group: part.group.cloned(),
             revision,
             request: part.request,

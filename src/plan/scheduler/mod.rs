@@ -11,6 +11,7 @@ mod grant;
 mod placement;
 mod refusal;
 mod repair;
+mod reschedule;
 mod resume;
 mod search;
 mod warmth;
@@ -209,8 +210,13 @@ impl<'a> Scheduler<'a> {
             .filter(|session| self.is_under_way(session))
             .filter_map(|session| occurrence_of(session))
             .collect();
+        let ran: Vec<_> = own
+            .iter()
+            .filter(|session| self.world.prepare_at(session) <= self.world.now)
+            .filter_map(|session| occurrence_of(session))
+            .collect();
         let wish =
-            self.world.clock_fault.clone().map_or_else(|| Wish::of(reservation, self.now, &begun), Err);
+            self.world.clock_fault.clone().map_or_else(|| Wish::of(reservation, self.now, &begun, &ran), Err);
         let wish = wish.map_err(|fault| self.answer(&key).refusals.insert(Occurrence::Once, fault)).ok()?;
         self.plan.next_moment = self.plan.next_moment.into_iter().chain(wish.next_turn_at).min();
         Some(wish)
@@ -251,10 +257,16 @@ impl<'a> Scheduler<'a> {
             }
         }
         self.answer(&wish.key).is_given_up = wish.turns.iter().any(|turn| turn.is_given_up);
-        for unwanted in
-            by_occurrence.into_values().flatten().filter(|session| !session.is_over(self.world.now))
-        {
-            self.end(unwanted, self.now);
+        let unwanted =
+            by_occurrence.into_values().flatten().filter(|session| !session.is_over(self.world.now));
+        let (moved, dropped): (Vec<_>, Vec<_>) =
+            unwanted.partition(|session| self.is_rescheduled(wish, session));
+        dropped.into_iter().for_each(|session| self.end(session, self.now));
+        if !moved.is_empty() {
+            let fresh: Vec<_> = cases.extract_if(.., |case| case.live.is_empty()).collect();
+            if let Err(fault) = self.reschedule(&moved, &fresh) {
+                self.answer(&wish.key).refusals.insert(Occurrence::Once, amend::edit_refused(fault));
+            }
         }
         cases
     }

@@ -49,7 +49,7 @@ impl Scheduler<'_> {
                         allowance.nodes
                     ),
                     Limit::NodeHours { allowed, left, period } => format!(
-                        "the project has {left} of its {allowed} node-hours left in the period that ends at {}",
+                        "it needs more than the {left} of the project's {allowed} node-hours that are left in the period that ends at {}",
                         period.end
                     ),
                 },

@@ -1,10 +1,12 @@
 //! Starts an occurrence from the disks that the last one left. It waits for them, and never takes older ones.
 
+use std::collections::HashSet;
+
 use kube::ResourceExt;
 
 use super::{Case, Scheduler};
 use crate::{
-    api::{NodeImage, SERIES_LABEL, Session},
+    api::{NodeImage, SAVE_OF_LABEL, SERIES_LABEL, Save, Session},
     model::{Fault, ImageRef, Reason},
 };
 
@@ -62,25 +64,35 @@ impl<'a> Scheduler<'a> {
         }
         let last =
             earlier.iter().filter(|other| other.booted().is_some()).max_by_key(|other| other.spec.start);
-        let save = match last {
-            Some(last) => match world.save_of(last) {
-                None => {
-                    return waiting(format!(
-                        "it resumes from the save of Session {}, which is not there",
-                        last.name_any()
-                    ));
-                }
-                save => save,
-            },
-            // The Reservation may have been made again.
-            None => world
-                .images_of(&case.wish.key.namespace)
-                .filter(|image| {
-                    image.labels().get(SERIES_LABEL).map(String::as_str)
-                        == series.map(|series| series.as_str())
-                })
-                .max_by_key(|image| image.creation_timestamp()),
+        let of_last = match last.map(|last| (last, world.save_of(last))) {
+            Some((last, None)) => {
+                let name = last.name_any();
+                return waiting(format!("it resumes from the save of Session {name}, which is not there"));
+            }
+            found => found.and_then(|(_, save)| save),
         };
+        // A later Session may have been deleted, or the Reservation made again.
+        let known: HashSet<_> = earlier.iter().map(|other| other.id().short()).collect();
+        let in_series = || {
+            world.images_of(&case.wish.key.namespace).filter(|image| {
+                image.labels().get(SERIES_LABEL).map(String::as_str) == series.map(|series| series.as_str())
+            })
+        };
+        let orphans = in_series()
+            .filter(|image| image.labels().get(SAVE_OF_LABEL).is_none_or(|id| !known.contains(id)));
+        let save = orphans.chain(of_last).max_by_key(|image| image.creation_timestamp());
+        let saved_at = save.and_then(|save| save.creation_timestamp()).map(|time| time.0);
+        let is_to_come = |owed: &Save| {
+            let id = owed.session.map(|id| id.short());
+            owed.series.as_ref() == series
+                && (owed.is_due() || Some(owed.since) > saved_at)
+                && !in_series().any(|image| image.labels().get(SAVE_OF_LABEL) == id.as_ref())
+        };
+        if let Some(owed) =
+            world.records.values().flat_map(|record| &record.spec.owed).find(|owed| is_to_come(owed))
+        {
+            return waiting(format!("it resumes from the save {}, which is not there", owed.name.name));
+        }
         let Some(save) = save else { return Ok(None) };
         let ranks = save.status.as_ref().and_then(|status| status.ranks.as_ref());
         match ranks {

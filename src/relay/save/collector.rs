@@ -154,7 +154,7 @@ impl<'a> Collector<'a> {
         places: &mut HashMap<BlockHash, Place>,
         wait: bool,
     ) -> Option<Request<'a>> {
-        let frames = self.shared.frames.clone();
+        let frames = self.shared.turns.frames.clone();
         let turn = if wait { frames.acquire_owned().await.ok()? } else { frames.try_acquire_owned().ok()? };
         // Under one lock, so that a block cannot be stored and released between the two looks.
         let mut claims = self.shared.claims.lock();
@@ -174,7 +174,7 @@ impl<'a> Collector<'a> {
 
     async fn accept(&mut self, request: &Request<'_>, frame: Bytes) -> Result<u32, Stop> {
         self.shared.received.fetch_add(frame.len() as u64, Ordering::Relaxed);
-        let _turn = self.shared.checks.acquire().await;
+        let _turn = self.shared.turns.checks.acquire().await;
         let (draft, hashes) = (self.shared.draft.clone(), request.hashes.clone());
         blocking(move || draft.accept(&hashes, &frame))
             .await?

@@ -28,8 +28,20 @@ use crate::{
     model::{Digest, Fault, Rank, Secret, Size},
 };
 
-/// Frames that are asked for at once, from all nodes together. Each takes up to 8 MiB.
-const FRAMES_IN_FLIGHT: usize = 8;
+/// What all saves of one hub share, so that its memory does not grow with their number.
+#[derive(Clone)]
+pub(super) struct Turns {
+    /// Frames that are asked for at once. Each takes up to 8 MiB.
+    frames: Arc<Semaphore>,
+    /// Checking a frame takes another 8 MiB.
+    checks: Arc<Semaphore>,
+}
+
+impl Turns {
+    pub(super) fn new() -> Self {
+        Self { frames: Semaphore::new(8).into(), checks: Semaphore::new(2).into() }
+    }
+}
 
 /// What a node says of its disk before it is asked anything.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,9 +90,7 @@ struct Shared {
     claims: Mutex<Claims>,
     /// Changes whenever claims end.
     released: watch::Sender<()>,
-    frames: Arc<Semaphore>,
-    /// Checking a frame takes another 8 MiB.
-    checks: Semaphore,
+    turns: Turns,
     received: AtomicU64,
     farewells: TaskTracker,
 }
@@ -93,13 +103,12 @@ pub struct SaveAdmission {
 }
 
 impl Save {
-    pub(super) fn new(gate: Gate, draft: Draft) -> Self {
+    pub(super) fn new(gate: Gate, turns: Turns, draft: Draft) -> Self {
         let shared = Shared {
             draft: Arc::new(draft),
             claims: Mutex::default(),
             released: watch::Sender::new(()),
-            frames: Arc::new(Semaphore::new(FRAMES_IN_FLIGHT)),
-            checks: Semaphore::new(2),
+            turns,
             received: AtomicU64::new(0),
             farewells: TaskTracker::new(),
         };

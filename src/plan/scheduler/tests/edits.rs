@@ -143,3 +143,47 @@ fn a_named_node_has_no_spare() {
     room.live(HOUR);
     assert_eq!((room.verdict_on("a").reason, room.holder_of("node1")), (Reason::Offline, None));
 }
+
+#[test]
+fn an_earlier_start_does_not_end_a_running_booking() {
+    let mut room = Room::settled(1);
+    room.reserve("a", &fixed("count: 1", 4, 2)).unwrap();
+    room.live(5 * HOUR);
+    assert_refused(room.reserve("a", &fixed("count: 1", 1, 2)), Reason::EditRefused, "its start cannot move");
+    assert_eq!(room.session("a").spec.end, at(6 * HOUR));
+}
+
+#[test]
+fn another_image_does_not_take_a_joining_node_early() {
+    let mut room = running(1, 2);
+    room.import(PROJECT, "other", GIB);
+    room.edit_cluster().policy.min_notice = Period::from_secs(1800);
+    room.reserve("a", "nodes: {count: 2}, duration: 2h").unwrap();
+    room.advance(60);
+    let next = room.reserve("a", "image: other, nodes: {count: 2}, duration: 2h").unwrap();
+    assert_eq!((next.start, next.seat(Rank(1)).unwrap().window.start), (at(HOUR + 60), at(HOUR + 1800)));
+}
+
+#[test]
+fn a_best_effort_booking_survives_another_image() {
+    let mut room = Room::settled(1);
+    room.import(PROJECT, "other", GIB);
+    room.reserve("a", "nodes: {count: 1}, duration: 2h, bestEffort: true").unwrap();
+    room.live(HOUR);
+    room.apply("a", "image: other, nodes: {count: 1}, duration: 2h, bestEffort: true");
+    for _ in 0..3 {
+        let world = room.world.clone();
+        let plan =
+            crate::plan::schedule(&world, &crate::plan::Floor::of(&world, &crate::plan::survey(&world)));
+        plan.changes.into_iter().for_each(|change| room.world.apply(change));
+        room.advance(2);
+    }
+    assert_eq!(room.session("a-r2").spec.end, at(2 * HOUR));
+}
+
+#[test]
+fn ranges_that_spell_too_many_names_are_refused_unexpanded() {
+    let request = serde_json::json!({"names": vec!["a[1-6000]"; 1000]});
+    let error = serde_json::from_value::<NodeRequest>(request).unwrap_err();
+    assert_eq!(error.to_string(), "a booking names at most 10000 nodes");
+}

@@ -154,3 +154,62 @@ fn ended_sessions_are_pruned_and_are_not_granted_again() {
         (Reason::Ended, 0, 1)
     );
 }
+
+fn starts(room: &mut Room) -> Vec<String> {
+    room.live(0);
+    let own = room.world.live_sessions().filter(|session| session.spec.series().is_some());
+    own.map(|session| session.spec.start.strftime("%d %H").to_string()).collect()
+}
+
+#[test]
+fn another_schedule_leaves_the_running_occurrence_alone() {
+    let mut room = Room::settled(1);
+    room.apply("r", &daily("until: 2027-01-16"));
+    room.live(2 * HOUR);
+    room.live(HOUR + 60);
+    room.apply("r", &daily("until: 2027-01-16").replace("0 10", "0 11"));
+    assert_eq!(starts(&mut room), ["15 10", "16 11"]);
+    assert_eq!(room.session("r-20270115-1000").spec.end, at(4 * HOUR));
+    room.advance(HOUR);
+    assert_eq!(starts(&mut room), ["16 11"]);
+}
+
+#[test]
+fn another_schedule_that_does_not_fit_keeps_the_grants() {
+    let mut room = Room::settled(1);
+    room.apply("r", &daily("until: 2027-01-16"));
+    room.reserve("other", &fixed("count: 1", 28, 1)).unwrap();
+    room.apply("r", &daily("until: 2027-01-16").replace("0 10", "0 11"));
+    assert_eq!(starts(&mut room), ["15 10", "16 10"]);
+    assert_eq!(room.status("r").1.reason, Reason::EditRefused);
+    room.delete_session("other");
+    room.lose_session("other");
+    assert_eq!(starts(&mut room), ["15 11", "16 11"]);
+}
+
+#[test]
+fn resume_finds_the_last_save_after_its_session_is_deleted() {
+    let mut room = Room::settled(1);
+    room.apply("r", &daily("resume: true, until: 2027-01-17"));
+    room.live(2 * HOUR);
+    room.live(2 * HOUR);
+    room.publish_save("r-20270115-1000");
+    room.live(22 * HOUR);
+    room.live(2 * HOUR);
+    room.publish_save("r-20270116-1000");
+    room.delete_session("r-20270116-1000");
+    room.live(22 * HOUR);
+    assert_eq!(room.image_of("node1"), Some("r-20270116-1000"));
+}
+
+#[test]
+fn an_occurrence_that_is_called_off_before_its_start_is_no_part_of_the_series() {
+    let mut room = Room::settled(1);
+    room.apply("r", &daily("keep: 1, until: 2027-01-16"));
+    room.live(0);
+    room.live(2 * HOUR - 60);
+    room.annotate("r", "occurrence.multios.dev/20270115-1000", "skip");
+    room.delete_session("r-20270115-1000");
+    room.live(0);
+    assert_eq!(room.record("node1").owed.as_ref().unwrap().series, None);
+}

@@ -72,7 +72,7 @@ fn each_limit_of_a_quota_refuses_in_its_own_words() {
         &at(4 * HOUR).to_string(),
     );
     assert_eq!(room.reserve("b", "nodes: {count: 1}, duration: 1h").unwrap().start, at(4 * HOUR));
-    let words = "1 of its 10 node-hours left in the period that ends at 2027-01-18T00:00:00Z; the earliest start that fits is 2027-01-17T23:00:00Z";
+    let words = "1 of the project's 10 node-hours that are left in the period that ends at 2027-01-18T00:00:00Z; the earliest start that fits is 2027-01-17T23:00:00Z";
     assert_refused(room.reserve("c", "nodes: {count: 1}, duration: 2h"), Reason::QuotaExceeded, words);
 }
 
