@@ -47,7 +47,7 @@ spec:
               secretHash:
                 description: "The hash of the bearer token that will be shown: sha256:HEX."
                 maxLength: 160
-                pattern: "^(?i)\\s*((sha256: *)?[0-9a-f]{64}|(sha512: *)?[0-9a-f]{128})\\s*$"
+                pattern: "^\\s*(((sha|SHA|Sha)256: *)?[0-9a-fA-F]{64}|((sha|SHA|Sha)512: *)?[0-9a-fA-F]{128})\\s*$"
                 type: string
               target:
                 description: "The NodeImage to do it with: NAME, or NAMESPACE/NAME to download a shared one."

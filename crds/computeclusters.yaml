@@ -498,6 +498,13 @@ spec:
                 nullable: true
                 pattern: ^[-a-z0-9.,\[\] ]*$
                 type: string
+              provenImage:
+                description: The latest default image that every idle node got, and that passed its probe.
+                maxLength: 253
+                nullable: true
+                pattern: >-
+                  ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
             type: object
         required:
         - spec

@@ -497,6 +497,9 @@ spec:
                         self.matches('^(?i) *(([0-9]{1,9}([.][0-9]{1,9})?)
                         *(weeks?|wks?|w|days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s),? *)+$')
                 type: object
+              pristine:
+                description: Whether the image is written, and has not been started yet.
+                type: boolean
               since:
                 description: When the step began, unless a fault has held it up.
                 format: date-time

@@ -83,7 +83,7 @@ spec:
                     description: "The file's checksum: sha256:HEX or sha512:HEX."
                     maxLength: 160
                     nullable: true
-                    pattern: "^(?i)\\s*((sha256: *)?[0-9a-f]{64}|(sha512: *)?[0-9a-f]{128})\\s*$"
+                    pattern: "^\\s*(((sha|SHA|Sha)256: *)?[0-9a-fA-F]{64}|((sha|SHA|Sha)512: *)?[0-9a-fA-F]{128})\\s*$"
                     type: string
                   snapshot:
                     description: Shut a running Session's nodes down, save their disks, and start them again.
@@ -116,7 +116,7 @@ spec:
                     description: An http or https address to download from.
                     maxLength: 8192
                     nullable: true
-                    pattern: ^(?i)https?://
+                    pattern: ^[hH][tT][tT][pP][sS]?://
                     type: string
                 type: object
                 x-kubernetes-validations:

@@ -404,6 +404,8 @@ spec:
               rule: "!has(self.repeat) || has(self.duration)"
             - message: schedulerName cannot change
               rule: "(has(self.schedulerName) ? self.schedulerName : 'multios') == (has(oldSelf.schedulerName) ? oldSelf.schedulerName : 'multios')"
+            - message: "repeat cannot be added or removed: make a new Reservation"
+              rule: has(self.repeat) == has(oldSelf.repeat)
           status:
             default:
               observedGeneration: -1

@@ -111,6 +111,11 @@ spec:
                     nullable: true
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  start:
+                    description: The start that was asked for. A grant that comes late starts after it.
+                    format: date-time
+                    nullable: true
+                    type: string
                 required:
                 - image
                 - request

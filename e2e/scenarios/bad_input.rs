@@ -39,9 +39,9 @@ fn a_bad_image_or_request_names_its_cause_and_resets_no_node() {
         ("huge", "image: huge, nodes: {count: 1}, duration: 1h", "DiskTooSmall", "needs 8589935104 bytes"),
         (
             "typo",
-            "image: public/demo, nodes: {count: 1}, duration: 1 fortnight",
+            "image: public/demo, nodes: {count: 1}, duration: 1h, timeZone: Europe/Atlantis",
             "InvalidSpec",
-            "1 fortnight",
+            "Europe/Atlantis",
         ),
     ];
     for (name, spec, reason, words) in requests {

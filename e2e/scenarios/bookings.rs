@@ -35,8 +35,7 @@ fn two_projects_take_turns_and_neither_sees_the_others_bytes() {
     os.wait_for("nodeimage/kernel", "ImageInUse");
     os.kubectl("delete reservation/first").succeeds();
     os.kubectl("wait --for=delete --timeout=5m nodeimage/kernel").succeeds();
-    net.reserve("next", "image: stack, nodes: {names: [node1]}, duration: 30m");
-    net.wait_for("reservation/next", "Running");
+    net.wait_for("reservation/queued", "Running");
     assert_disk(&lab, "node1", &stack);
     assert_restored(&lab, "node2");
     assert_eq!(epoch(&lab, "node3"), idle_epoch, "a node that nobody booked was reset");

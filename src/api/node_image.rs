@@ -46,7 +46,7 @@ pub struct NodeImageSpec {
 #[x_kube(validation = Rule::new("!has(self.url) || has(self.checksum)").message("a url needs a checksum"))]
 pub struct ImageSource {
     /// An http or https address to download from.
-    #[schemars(with = "Option<String>", length(max = 8192), regex(pattern = "^(?i)https?://"))]
+    #[schemars(with = "Option<String>", length(max = 8192), regex(pattern = "^[hH][tT][tT][pP][sS]?://"))]
     pub url: Option<Url>,
     /// The file's checksum: sha256:HEX or sha512:HEX.
     pub checksum: Option<Checksum>,

@@ -98,3 +98,15 @@ fn drop_nulls(value: &mut Value) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_definition_is_valid_json_schema() {
+        for crd in crate::api::definitions() {
+            assert!(Schema::of(&crd).shape.is_some(), "{}", crd.spec.names.kind);
+        }
+    }
+}

@@ -108,7 +108,11 @@ impl fmt::Display for Checksum {
     }
 }
 
-string_schema!(Checksum, r"^(?i)\s*((sha256: *)?[0-9a-f]{64}|(sha512: *)?[0-9a-f]{128})\s*$", 160);
+string_schema!(
+    Checksum,
+    r"^\s*(((sha|SHA|Sha)256: *)?[0-9a-fA-F]{64}|((sha|SHA|Sha)512: *)?[0-9a-fA-F]{128})\s*$",
+    160
+);
 
 #[cfg(test)]
 mod tests {

@@ -19,7 +19,7 @@ pub fn spared(floor: &Floor, calendar: &Calendar, away: Window, wanted: &Nodes, 
         if least == 0 {
             continue;
         }
-        let mut partitions: Vec<_> = hall.partitions.iter().cloned().collect();
+        let mut partitions = hall.partitions.to_vec();
         partitions.retain(|partition| floor.usable.contains_any_in_range(partition.clone()));
         partitions.sort_by_cached_key(|partition| {
             let cost = |nodes: &Nodes| nodes.count_ones(partition.clone());

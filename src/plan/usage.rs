@@ -25,8 +25,7 @@ pub fn charges_within(session: &Session, window: Window) -> Vec<Charge> {
 
 /// The time that the holder had, without the wait for the nodes. Nothing, if none ever started.
 pub fn charges_until(session: &Session, now: Timestamp) -> Vec<Charge> {
-    let Some(booted) = session.booted() else { return Vec::new() };
-    let start = session.spec.expected_ready_at.map_or(booted, |ready| ready.max(booted));
+    let Some(start) = session.booted() else { return Vec::new() };
     charges_within(session, Window { start, end: session.actual_end().min(now) })
 }
 

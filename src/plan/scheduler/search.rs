@@ -64,7 +64,10 @@ pub struct Fit {
 /// What earlier searches have ruled out. The calendar only fills up within one pass, so a request for
 /// at least as many nodes, for at least as long, cannot fit before a smaller one did.
 #[derive(Default)]
-pub struct Frontiers(HashMap<(Nodes, bool), Vec<(usize, Period, Timestamp)>>);
+pub struct Frontiers(HashMap<(Nodes, bool), Vec<Frontier>>);
+
+/// So many nodes, for so long, fit no earlier than this.
+type Frontier = (usize, Period, Timestamp);
 
 impl Scheduler<'_> {
     /// The nodes for `window`, or what stands in the way.
