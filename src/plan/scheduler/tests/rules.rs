@@ -81,14 +81,19 @@ fn usage_leaves_out_the_wait_and_outlives_its_reservation() {
     let mut room = Room::settled(2);
     room.limit(PROJECT, "nodeHours: 4");
     room.reserve("a", "nodes: {count: 2}, duration: 2h").unwrap();
-    room.live(0);
-    room.live(HOUR + 600);
+    room.status("a");
+    room.live(600);
+    room.live(HOUR);
     room.delete_session("a");
     room.live(0);
     room.lose_session("a");
     let month = crate::plan::period_at(QuotaPeriod::Month, at(0));
     assert_eq!(usage(&room.world, month)[PROJECT].used_node_seconds, 2 * HOUR);
-    assert_refused(room.reserve("b", "nodes: {count: 1}, duration: 3h"), Reason::QuotaExceeded, "2 of its 4");
+    assert_refused(
+        room.reserve("b", "nodes: {count: 1}, duration: 3h"),
+        Reason::QuotaExceeded,
+        "2 of the project's 4",
+    );
 }
 
 #[test]
