@@ -100,10 +100,12 @@ impl<'a> Accounts<'a> {
         let account = self.accounts.get(project)?;
         let by_nodes = account.quotas.iter().filter_map(|(quota, _)| {
             let most = quota.nodes_at_once?;
-            let (until, peak) = account.nodes.backwards(window).min_by_key(|&(_, &nodes)| -nodes)?;
+            let steps = || account.nodes.backwards(window);
+            let (until, peak) = steps().min_by_key(|&(_, &nodes)| -nodes)?;
             let nodes = (i64::from(most) - peak).max(0) as usize;
-            let until =
-                if *peak > 0 { account.nodes.next_change(window.start).or(Some(until)) } else { None };
+            let too_full = steps().find(|&(_, &held)| held + wanted as i64 > i64::from(most));
+            let next = || too_full.map(|(end, _)| end).or_else(|| account.nodes.next_change(window.start));
+            let until = (*peak > 0 && wanted <= most as usize).then(|| next().unwrap_or(until));
             Some(Allowance { nodes, limit: Limit::NodesAtOnce(most), until })
         });
         let by_hours = account.quotas.iter().flat_map(|(quota, spent)| {

@@ -26,7 +26,7 @@ pub fn spared(floor: &Floor, calendar: &Calendar, away: Window, wanted: &Nodes, 
             (cost(named), cost(wanted), std::cmp::Reverse(partition.start))
         });
         // One that is whole throughout serves every moment at once.
-        let ever_away = &calendar.taken(Layer::Away, away) & &floor.usable;
+        let ever_away = calendar.taken(Layer::Away, away);
         let is_whole =
             |away: &Nodes, partition: &Range<usize>| !away.contains_any_in_range(partition.clone());
         let mut kept: Vec<_> = partitions
@@ -36,13 +36,28 @@ pub fn spared(floor: &Floor, calendar: &Calendar, away: Window, wanted: &Nodes, 
             .collect();
         if kept.len() < least {
             for (_, gone) in calendar.layer(Layer::Away).backwards(away) {
-                let gone = gone & &floor.usable;
-                let missing = least.saturating_sub(kept.iter().filter(|kept| is_whole(&gone, kept)).count());
-                let more = partitions.iter().filter(|other| !kept.contains(other) && is_whole(&gone, other));
-                kept.extend(more.take(missing).collect::<Vec<_>>());
+                let missing = least.saturating_sub(kept.iter().filter(|kept| is_whole(gone, kept)).count());
+                let more = partitions.iter().filter(|other| !kept.contains(other) && is_whole(gone, other));
+                if missing > 0 {
+                    kept.extend(more.take(missing).collect::<Vec<_>>());
+                }
             }
         }
         kept.into_iter().for_each(|partition| spared.insert_range(partition.clone()));
     }
     spared
+}
+
+/// Takes out of `free` the partitions that no booking can have while the nodes in `gone` are away.
+pub fn remove_last_whole(floor: &Floor, gone: &Nodes, free: &mut Nodes) {
+    for hall in &floor.halls {
+        let least = hall.cluster.spec.policy.min_default_partitions as usize;
+        let whole = hall.partitions.iter().filter(|&partition| {
+            !gone.contains_any_in_range(partition.clone())
+                && floor.usable.contains_any_in_range(partition.clone())
+        });
+        if least > 0 && whole.clone().nth(least).is_none() {
+            whole.for_each(|partition| free.remove_range(partition.clone()));
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::{
     plan::{
         accounts::{Allowance, Limit},
         calendar::Layer,
-        default_rule::spared,
+        default_rule::{remove_last_whole, spared},
         floor::{Floor, Nodes, without},
         wish::{FURTHEST_START, Length},
     },
@@ -74,16 +74,7 @@ impl Scheduler<'_> {
     pub(super) fn attempt(&self, request: &Request, window: Window) -> Result<Placement, Obstacle> {
         let (floor, calendar) = (self.floor, &self.calendar);
         let mut free = request.eligible.clone();
-        // Looking backwards finds the latest obstacle, which rules out every start before its end.
-        for (until, taken) in calendar.layer(request.layer).backwards(window) {
-            free.difference_with(taken);
-            if free.count_ones(..) < request.least {
-                let next = calendar
-                    .layer(request.layer)
-                    .next_change(Period::from_secs(1).before(until).max(window.start));
-                return Err(Obstacle::Busy(if until < window.end { Some(until) } else { next }));
-            }
-        }
+        self.narrow(request, window, &mut free, false).map_err(Obstacle::Busy)?;
         let allowance = self
             .accounts
             .allowance(request.project.as_str(), window, request.least)
@@ -111,6 +102,39 @@ impl Scheduler<'_> {
             _ if noticed != unruled && place(&unruled, usize::MAX).is_some() => Obstacle::Notice,
             _ => Obstacle::Busy(calendar.layer(request.layer).next_change(window.start)),
         })
+    }
+
+    /// Takes out of `free` what is taken within `window`, and if `is_ruled`, the last default partitions.
+    /// If too few are left, it returns the first start that could do better.
+    fn narrow(
+        &self,
+        request: &Request,
+        window: Window,
+        free: &mut Nodes,
+        is_ruled: bool,
+    ) -> Result<(), Option<Timestamp>> {
+        let (own, away) =
+            (self.calendar.layer(request.layer), is_ruled.then(|| self.calendar.layer(Layer::Away)));
+        let mut away_steps = away.into_iter().flat_map(|away| away.backwards(window)).peekable();
+        // Looking backwards finds the latest obstacle, which rules out every start before its end.
+        for (until, taken) in own.backwards(window) {
+            free.difference_with(taken);
+            while let Some((_, gone)) = away_steps.next_if(|&(end, _)| end >= until) {
+                remove_last_whole(self.floor, gone, free);
+            }
+            if free.count_ones(..) < request.least {
+                let last = Period::from_secs(1).before(until).max(window.start);
+                let changes = std::iter::once(own).chain(away).filter_map(|layer| layer.next_change(last));
+                return Err(if until < window.end { Some(until) } else { changes.min() });
+            }
+        }
+        Ok(())
+    }
+
+    /// A later start, if a quick look shows that none before it can fit.
+    fn leap(&self, request: &Request, window: Window) -> Option<Timestamp> {
+        let is_ruled = self.calendar.has_default_rule();
+        is_ruled.then(|| self.narrow(request, window, &mut request.eligible.clone(), true).err())??
     }
 
     fn place(&self, request: &Request, window: Window, free: &Nodes, ceiling: usize) -> Option<Placement> {
@@ -190,7 +214,11 @@ impl Scheduler<'_> {
         let (mut start, mut first, mut frontier, mut outwaited) = (from, None, None, None);
         loop {
             let window = length.from(start);
-            let obstacle = match self.attempt(request, window) {
+            // The first obstacle is the cause that a refusal names, so it is worked out in full.
+            let leap = first.and_then(|_| self.leap(request, window));
+            let obstacle = match leap
+                .map_or_else(|| self.attempt(request, window), |next| Err(Obstacle::Busy(Some(next))))
+            {
                 Ok(placement) => {
                     return (Ok(Fit { window, placement, outwaited }), frontier.unwrap_or(start));
                 }
