@@ -26,7 +26,7 @@ pub trait Message: Serialize + DeserializeOwned + Send + 'static {
 }
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("messages are plain data")
+    postcard::to_vec(value).expect("messages are plain data")
 }
 
 /// Along a hop, towards the hub.
