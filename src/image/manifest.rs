@@ -73,8 +73,7 @@ pub struct RankDisk {
 
 impl Manifest {
     pub fn encode(&self) -> Result<Vec<u8>, Error> {
-        let plain =
-            postcard::to_vec(self).map_err(|error| Error::Compress(std::io::Error::other(error)))?;
+        let plain = postcard::to_vec(self).map_err(|error| Error::Compress(std::io::Error::other(error)))?;
         if plain.len() as u64 > MAX_DECODED {
             return Err(Error::TooLarge("its manifest is over 256 MiB"));
         }

@@ -115,11 +115,17 @@ impl Scheduler<'_> {
     ) -> Result<(), Option<Timestamp>> {
         let (own, away) =
             (self.calendar.layer(request.layer), is_ruled.then(|| self.calendar.layer(Layer::Away)));
-        let mut away_steps = away.into_iter().flat_map(|away| away.backwards(window)).peekable();
         // Looking backwards finds the latest obstacle, which rules out every start before its end.
-        for (until, taken) in own.backwards(window) {
+        let mut steps = own.backwards(window).enumerate().peekable();
+        while let Some((n, (until, taken))) = steps.next() {
             free.difference_with(taken);
-            while let Some((_, gone)) = away_steps.next_if(|&(end, _)| end >= until) {
+            // Counting costs more than a step, and an obstacle that is seen late only shortens the leap.
+            if n % 8 != 0 && steps.peek().is_some() {
+                continue;
+            }
+            if let Some((_, gone)) =
+                away.and_then(|away| away.backwards(Window { end: until, ..window }).next())
+            {
                 remove_last_whole(self.floor, gone, free);
             }
             if free.count_ones(..) < request.least {
