@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BlockHash, Error, PackRef, Store, decode_index};
+use super::{BlockHash, Error, PACK_BLOCKS, PackRef, Store, decode_index};
 use crate::model::Digest;
 
 /// A block's home: a slot of the pack with this number in some list of packs.
@@ -17,6 +17,22 @@ use crate::model::Digest;
 pub struct Place {
     pub pack: u32,
     pub slot: u16,
+}
+
+/// A place in half the bytes, since a catalog holds millions.
+#[derive(Clone, Copy)]
+struct ShortPlace(u32);
+
+impl ShortPlace {
+    const SLOTS: u32 = PACK_BLOCKS as u32;
+
+    fn of(place: Place) -> Option<Self> {
+        Some(Self(place.pack.checked_mul(Self::SLOTS)? + u32::from(place.slot)))
+    }
+
+    fn place(&self) -> Place {
+        Place { pack: self.0 / Self::SLOTS, slot: (self.0 % Self::SLOTS) as u16 }
+    }
 }
 
 pub struct Catalog {
@@ -27,7 +43,7 @@ pub struct Catalog {
     /// How many of `packs` are the parent's.
     inherited: u32,
     /// In shards, so that growing never holds two copies of it all.
-    places: Vec<HashMap<BlockHash, Place>>,
+    places: Vec<HashMap<BlockHash, ShortPlace>>,
     /// Holds the parent's places, if other catalogs share them.
     below: Option<Arc<Catalog>>,
 }
@@ -53,7 +69,7 @@ impl Bases {
 }
 
 impl Catalog {
-    /// A table of 2^14 buckets holds this many. All shards come to 105 MB, for 14 GiB of blocks.
+    /// A table of 2^14 buckets holds this many. All shards come to 88 MB, for 14 GiB of blocks.
     const SHARD_CAPACITY: usize = 14_336;
 
     pub fn new(store: &Store, parent: Option<Digest>) -> Result<Self, Error> {
@@ -91,14 +107,16 @@ impl Catalog {
 
     pub fn find(&self, hash: BlockHash) -> Option<Place> {
         let inherited = self.below.as_ref().and_then(|below| below.find(hash));
-        inherited.or_else(|| self.places[usize::from(hash.0[0])].get(&hash).copied())
+        inherited.or_else(|| self.places[usize::from(hash.0[0])].get(&hash).map(ShortPlace::place))
     }
 
     /// Past the cap a block is not remembered, and so would be stored again if it came again.
     pub fn remember(&mut self, hash: BlockHash, place: Place) {
         let shard = usize::from(hash.0[0]);
         let inherited = self.below.as_ref().map_or(0, |below| below.places[shard].len());
-        if inherited + self.places[shard].len() < Self::SHARD_CAPACITY {
+        if inherited + self.places[shard].len() < Self::SHARD_CAPACITY
+            && let Some(place) = ShortPlace::of(place)
+        {
             self.places[shard].entry(hash).or_insert(place);
         }
     }

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::model::{Digest, Size};
 
-/// Each compressor needs about 40 MB.
-const MAX_COMPRESSORS: usize = 3;
+/// Each needs about 50 MB, so a third would take a large import past 256 MB.
+const MAX_COMPRESSORS: usize = 2;
 /// Within one disk, a shorter repeat is stored again. Sharing it would save next to nothing after
 /// compression, and would cost every node a seek.
 const SHORTEST_SHARED_RUN: usize = 8;

@@ -23,6 +23,7 @@ type Doors = Arc<Mutex<HashMap<String, Arc<Entry>>>>;
 pub struct Gate {
     address: SocketAddr,
     doors: Doors,
+    started: CancellationToken,
     _listener: Arc<AbortOnDropHandle<()>>,
 }
 
@@ -40,13 +41,24 @@ struct Entry {
 
 impl Gate {
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        Self::bind_paused(address).inspect(Self::start)
+    }
+
+    /// Connections wait in the kernel's queue until `start`, so that none is refused for coming early.
+    pub fn bind_paused(address: SocketAddr) -> io::Result<Self> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         let listener = socket.listen(4096)?;
         let (address, doors) = (listener.local_addr()?, Doors::default());
-        let listener = AbortOnDropHandle::new(tokio::spawn(listen(listener, doors.clone())));
-        Ok(Self { address, doors, _listener: Arc::new(listener) })
+        let started = CancellationToken::new();
+        let listening = listen(listener, doors.clone());
+        let listener = tokio::spawn(started.clone().cancelled_owned().then(|()| listening));
+        Ok(Self { address, doors, started, _listener: Arc::new(AbortOnDropHandle::new(listener)) })
+    }
+
+    pub fn start(&self) {
+        self.started.cancel();
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -18,7 +18,16 @@ pub struct Hub {
 
 impl Hub {
     pub async fn bind(address: SocketAddr) -> io::Result<Self> {
-        Ok(Self { gate: Gate::bind(address)?, bases: Arc::default(), turns: Turns::new() })
+        Self::bind_paused(address).inspect(Self::start)
+    }
+
+    /// Nodes wait until `start`, by when their keys should be admitted.
+    pub fn bind_paused(address: SocketAddr) -> io::Result<Self> {
+        Ok(Self { gate: Gate::bind_paused(address)?, bases: Arc::default(), turns: Turns::new() })
+    }
+
+    pub fn start(&self) {
+        self.gate.start();
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     image::Packed,
     model::{Digest, Fault, ImageRef, Name, Rank, Reason, Secret},
-    relay::{Save, SaveAdmission},
+    relay::{Hub, Save, SaveAdmission},
 };
 
 #[derive(clap::Args)]
@@ -33,9 +33,9 @@ pub async fn run(Command { name, store, base, nodes }: Command) -> anyhow::Resul
     let store = open_existing(&store)?;
     let base = resolve(&store, &base)?;
     let id: Name = format!("collect-{}", Digest::of(name.to_string().as_bytes())).parse()?;
-    let hub = nodes.bind().await?;
+    let hub = nodes.bind()?;
     let save = hub.open_save(&store, Some(base), &id).await?;
-    let outcomes = gather(&save, &key, &nodes).await;
+    let outcomes = gather(&hub, &save, &key, &nodes).await;
 
     let disks: Vec<_> =
         outcomes.iter().map(|outcome| outcome.as_ref().ok().map(|packed| packed.info.digest)).collect();
@@ -60,7 +60,7 @@ pub async fn run(Command { name, store, base, nodes }: Command) -> anyhow::Resul
 
 /// Each rank's outcome, once all have one or nothing has happened for too long. Until then a rank
 /// may save again, since its node may have died before it heard the outcome.
-async fn gather(save: &Save, key: &Secret, nodes: &Nodes) -> Vec<Result<Packed, Fault>> {
+async fn gather(hub: &Hub, save: &Save, key: &Secret, nodes: &Nodes) -> Vec<Result<Packed, Fault>> {
     let tries_of = |rank| {
         let next = move |mut admission: SaveAdmission| async move {
             Some(((rank, admission.outcome().await), admission))
@@ -68,6 +68,7 @@ async fn gather(save: &Save, key: &Secret, nodes: &Nodes) -> Vec<Result<Packed, 
         stream::unfold(save.admit(&rank_key(key, rank), rank), next).boxed()
     };
     let mut tries = stream::select_all((0..nodes.count).map(Rank).map(tries_of));
+    nodes.let_in(hub);
     let mut outcomes = BTreeMap::new();
     let bar = progress_bar("saving", None);
     let (mut idle_since, mut seen) = (Instant::now(), (0, 0));

@@ -45,11 +45,14 @@ pub(super) struct Nodes {
 }
 
 impl Nodes {
-    pub async fn bind(&self) -> anyhow::Result<Hub> {
-        let hub =
-            Hub::bind(self.listen).await.with_context(|| format!("cannot listen on {}", self.listen))?;
+    pub fn bind(&self) -> anyhow::Result<Hub> {
+        Hub::bind_paused(self.listen).with_context(|| format!("cannot listen on {}", self.listen))
+    }
+
+    /// For when every key is admitted.
+    pub fn let_in(&self, hub: &Hub) {
+        hub.start();
         eprintln!("waiting for {} node(s) on {}", self.count, hub.address());
-        Ok(hub)
     }
 
     /// Whether it is time to give up on missing nodes.
@@ -61,10 +64,11 @@ impl Nodes {
 pub async fn run(Command { image, nodes, gather }: Command) -> anyhow::Result<()> {
     let key = read_key(&nodes.key_file)?;
     let (store, digest) = image.open()?;
-    let hub = nodes.bind().await?;
+    let hub = nodes.bind()?;
     let tree = hub.open_tree(&store, digest).await?;
     tree.set_gather(gather.duration());
     let _admission = tree.admit_group(&key, nodes.count);
+    nodes.let_in(&hub);
     let TreeProgress { sent, members, .. } = watch(&tree, &nodes).await;
 
     let mut failures: Vec<String> = members.iter().filter_map(failure).collect();
