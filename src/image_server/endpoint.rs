@@ -68,9 +68,7 @@ async fn download(
         // Whoever downloads saved disks means the work on them, not the image that it started from.
         let ranks = store.info(image)?.ranks.len();
         match choice.rank.unwrap_or_default() {
-            rank if (rank.0 as usize) < ranks.max(1) => {
-                Ok(store.read(image, Some(rank).filter(|_| ranks > 0))?)
-            }
+            rank if (rank.0 as usize) < ranks.max(1) => Ok(store.read(image, (ranks > 0).then_some(rank))?),
             rank => Err(Fault::new(
                 Reason::ImageNotFound,
                 format!("there is no rank {rank}: the last is {}", ranks.max(1) - 1),
