@@ -2,7 +2,7 @@
 
 use parking_lot::{Condvar, Mutex};
 
-const SLOTS: usize = 2;
+const SLOTS: usize = 3;
 
 static FREE: Mutex<usize> = Mutex::new(SLOTS);
 static FREED: Condvar = Condvar::new();
