@@ -135,8 +135,8 @@ impl<'a> Calendar<'a> {
     }
 
     fn add(&mut self, owner: Owner, nodes: Nodes, windows: [Window; 3]) {
-        for (n, layer) in self.layers.iter_mut().enumerate() {
-            mark(self.floor, n, layer, windows[n], &nodes);
+        for (layer, window) in self.layers.iter_mut().zip(windows) {
+            layer.edit(window, |taken| taken.union_with(&nodes));
         }
         self.bookings.push(Booking { owner, nodes, windows });
     }
@@ -152,7 +152,7 @@ impl<'a> Calendar<'a> {
             for (n, layer) in self.layers.iter_mut().enumerate() {
                 layer.edit(windows[n], |taken| taken.difference_with(&nodes));
                 for other in &neighbours {
-                    mark(self.floor, n, layer, other.windows[n].within(windows[n]), &other.nodes);
+                    layer.edit(other.windows[n].within(windows[n]), |taken| taken.union_with(&other.nodes));
                 }
             }
         }
@@ -190,10 +190,4 @@ impl<'a> Calendar<'a> {
         let vacated = self.layer(Layer::Held).backwards(lead).find(|(_, taken)| !taken.is_disjoint(nodes));
         changeover.after(vacated.map_or(lead.start, |(until, _)| until)).max(lead.end)
     }
-}
-
-/// A node that cannot be used is never away, since it does not count as a member of its partition.
-fn mark(floor: &Floor, n: usize, layer: &mut Timeline<Nodes>, window: Window, nodes: &Nodes) {
-    let usable = (n == Layer::Away as usize).then(|| nodes & &floor.usable);
-    layer.edit(window, |taken| taken.union_with(usable.as_ref().unwrap_or(nodes)));
 }

@@ -11,7 +11,7 @@ use crate::model::Window;
 /// The nodes to leave alone, if others are to be `away` from the default image for that long.
 ///
 /// It picks the partitions that hold none of the `named` nodes, and then the fewest of the `wanted` ones.
-/// A node that cannot be used does not count as a member of its partition.
+/// A node that cannot be used does not count as a member of its partition, unless it is booked.
 pub fn spared(floor: &Floor, calendar: &Calendar, away: Window, wanted: &Nodes, named: &Nodes) -> Nodes {
     let mut spared = floor.none();
     for hall in floor.halls_of(wanted) {

@@ -33,7 +33,7 @@ use super::{
     wish::{Turn, Wish},
 };
 use crate::{
-    api::{Key, Occurrence, Reservation, Session},
+    api::{ENDED_ANNOTATION, Key, Occurrence, Reservation, Session},
     model::{Fault, Period, Reason},
 };
 
@@ -280,6 +280,10 @@ impl<'a> Scheduler<'a> {
         let mut ended = self.current(session).clone();
         if at < session.spec.start {
             return self.record(Change::Cancel(ended));
+        }
+        // A window lasts at least a second, and in that second its nodes may be someone else's.
+        if at == session.spec.start {
+            ended.annotations_mut().insert(ENDED_ANNOTATION.to_owned(), at.to_string());
         }
         ended.spec.end = at.max(Period::from_secs(1).after(session.spec.start)).min(session.spec.end);
         self.edit(ended);
