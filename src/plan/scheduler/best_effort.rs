@@ -63,7 +63,11 @@ impl Scheduler<'_> {
         let request =
             Request { is_held: true, ..Request::new(self.floor, &project, &demands, Layer::Guarded) };
         let rest = Window { end, ..session.spec.window() }.from(self.now);
-        let end = if rest.is_empty() { rest.start } else { self.longest_fit(&request, rest) };
+        let end = if rest.is_empty() || self.is_in_the_way_early(&session) {
+            rest.start
+        } else {
+            self.longest_fit(&request, rest)
+        };
         if end > rest.start {
             session.spec.end = end;
             self.book(&session);
@@ -76,6 +80,17 @@ impl Scheduler<'_> {
             self.end(&session, self.now);
         }
         None
+    }
+
+    /// Whether it has claimed a node ahead of its start that a firm booking has until then.
+    fn is_in_the_way_early(&self, session: &Session) -> bool {
+        let lead = Window { start: self.now, end: session.spec.start };
+        if lead.is_empty() || !self.is_under_way(session) {
+            return false;
+        }
+        let id = session.id();
+        let claimed = self.world.records_of(session).filter(|(_, record)| record.is_held_by(id));
+        !self.floor.named(claimed.map(|(node, _)| node)).is_disjoint(&self.calendar.taken(Layer::Held, lead))
     }
 
     pub(super) fn fit_best_effort(
