@@ -10,7 +10,7 @@ use super::{
 use crate::{
     api::{
         AddressPool, BootNetwork, DiskState, FINALIZER, Health, Key, NodeAssignment, NodeAssignmentSpec,
-        NodeImage, NodeImageSpec, NodeImageStatus, Objects, Standing, Step, StoredImage, Verdict,
+        NodeImage, NodeImageSpec, NodeImageStatus, Objects, Session, Standing, Step, StoredImage, Verdict,
     },
     model::{Digest, Epoch, ImageRef, Reason, Size},
 };
@@ -18,11 +18,19 @@ use crate::{
 impl World {
     /// Carries a change out as the API server would.
     pub fn apply(&mut self, change: Change) {
+        let holds_nodes =
+            |session: &Session| self.records_of(session).any(|(_, record)| record.is_held_by(session.id()));
+        let is_kept = matches!(&change, Change::Cancel(session) if holds_nodes(session));
         let sessions = Arc::make_mut(&mut self.sessions);
         let session = match change {
             Change::Edit(session) => session,
             Change::Create(mut session) => {
                 session.metadata.creation_timestamp = Some(Time(self.now));
+                session
+            }
+            // Its finalizer keeps it until its nodes have let go.
+            Change::Cancel(mut session) if is_kept => {
+                session.metadata.deletion_timestamp = Some(Time(self.now));
                 session
             }
             Change::Cancel(session) => return drop(sessions.remove(&Key::of(&session.metadata))),
