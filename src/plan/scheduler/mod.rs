@@ -173,6 +173,14 @@ impl<'a> Scheduler<'a> {
         if self.world.clock_fault.is_none() {
             self.foretell();
         }
+        // A later step may have undone an earlier one.
+        let is_stored = |edited: &Session| {
+            self.world
+                .sessions
+                .get(&Key::of(&edited.metadata))
+                .is_some_and(|stored| stored.spec == edited.spec)
+        };
+        self.plan.changes.retain(|change| !matches!(change, Change::Edit(edited) if is_stored(edited)));
         for key in self.plan.changes.iter().filter_map(|change| change.session().reservation()) {
             self.plan.answers.entry(key).or_default().is_pending = true;
         }

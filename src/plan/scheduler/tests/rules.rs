@@ -164,3 +164,22 @@ fn no_node_leaves_before_its_grant_is_announced() {
     let news = announcements(&room.world, room.session("a")).next().unwrap();
     assert_eq!((news.call.unwrap().hook.command, news.told), (vec!["cancel".to_owned()], None));
 }
+
+#[test]
+fn best_effort_groups_come_to_rest_beside_the_last_default_partition() {
+    let mut room = Room::settled(8).partitioned(2);
+    room.edit_cluster().policy.min_default_partitions = 1;
+    room.advance(488);
+    room.apply(
+        "r2",
+        "nodes: {count: 1}, duration: 10m, repeat: {schedule: '0 */4 * * *', until: 2027-01-15}",
+    );
+    room.live(0);
+    room.live(713);
+    room.apply("r1", "nodes: {count: 1}, duration: 150m");
+    room.live(0);
+    let groups = "[{name: a, image: mine, nodes: {count: 1, wholePartitions: true}}, {name: b, image: mine, nodes: {count: 4}}]";
+    room.apply("r0", &format!("groups: {groups}, duration: 140m, start: '{}', bestEffort: true", at(6000)));
+    room.live(0);
+    assert_eq!(crate::plan::breaches(&room.world), Vec::<String>::new());
+}
