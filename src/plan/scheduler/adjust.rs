@@ -37,22 +37,41 @@ impl Scheduler<'_> {
             self.check_not_barred(case)?;
             self.accounts.check_length(case.wish.project.as_str(), Window { start, end }.length())?;
         }
-        let mut growth = Vec::new();
+        let (mut growth, mut left_behind) = (Vec::new(), Vec::new());
         for part in &case.wish.parts {
+            if let Some(old) = case.session_of(part).filter(|old| self.is_left_behind(case, old)) {
+                left_behind.push((part, old));
+                continue;
+            }
             let demand = self.demand_for_edit(case, part)?;
             if let Some(old) = case.session_of(part) {
                 let session = self.shrunk_and_extended(case, part, old, demand.as_ref(), rest)?;
                 self.book(&session);
                 new.push(session);
             }
-            growth.push(demand);
+            growth.extend(demand.map(|demand| (part, demand)));
         }
-        for (part, demand) in case.wish.parts.iter().zip(growth) {
-            if let Some(demand) = demand {
-                self.grow(case, part, &demand, rest, new)?;
-            }
+        for (part, old) in left_behind {
+            let demands = [self.pools.demand(self.floor, part.nodes, &self.image(case, part)?)?];
+            let request = Request::new(self.floor, &case.wish.project, &demands, Layer::Held);
+            let nodes =
+                self.attempt(&request, rest).map_err(|obstacle| self.cause(&request, rest, obstacle))?;
+            let session = Session {
+                metadata: old.metadata.clone(),
+                ..self.new_session(case, part, rest, &nodes.concat(), 0)?
+            };
+            self.book(&session);
+            new.push(session);
         }
-        Ok(())
+        growth.iter().try_for_each(|(part, demand)| self.grow(case, part, demand, rest, new))
+    }
+
+    /// Whether the other groups were pulled forward, and the operator stopped before this one was.
+    fn is_left_behind(&self, case: &Case, session: &Session) -> bool {
+        case.turn.timing.start.is_none()
+            && !case.wish.spec.best_effort
+            && !self.is_under_way(session)
+            && session.spec.end == case.end_from(session.spec.start)
     }
 
     /// Nothing, if the group's nodes and image are as they were.

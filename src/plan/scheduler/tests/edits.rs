@@ -187,3 +187,20 @@ fn ranges_that_spell_too_many_names_are_refused_unexpanded() {
     let error = serde_json::from_value::<NodeRequest>(request).unwrap_err();
     assert_eq!(error.to_string(), "a booking names at most 10000 nodes");
 }
+
+#[test]
+fn a_group_follows_when_a_crash_has_pulled_only_the_other_forward() {
+    let mut room = Room::settled(2);
+    room.reserve("first", "nodes: {count: 2}, duration: 1h").unwrap();
+    let groups = "[{name: a, image: mine, nodes: {count: 1}}, {name: b, image: mine, nodes: {count: 1}}]";
+    room.reserve("r", &format!("groups: {groups}, duration: 1h")).unwrap();
+    room.lose_session("first");
+    let world = room.world.clone();
+    let plan = crate::plan::schedule(&world, &crate::plan::Floor::of(&world, &crate::plan::survey(&world)));
+    room.world.apply(plan.changes[0].clone());
+    room.live(0);
+    assert_eq!(
+        ["r-a", "r-b"].map(|name| room.session(name).spec.window()),
+        [Window { start: at(0), end: at(HOUR) }; 2]
+    );
+}
